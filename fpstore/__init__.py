@@ -1,0 +1,1 @@
+"""Frequent patterns that live in your database and stay exact."""

@@ -1,0 +1,1 @@
+"""Frozen values: settings, patterns, changes and errors. No I/O."""
