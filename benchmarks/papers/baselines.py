@@ -1,0 +1,98 @@
+"""Mining again from scratch: its time, and its results as a check on ours."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Callable
+from itertools import chain
+from typing import Any
+
+import fim
+import numpy as np
+import pandas as pd
+from mlxtend.frequent_patterns import fpgrowth
+
+import fpstore
+from benchmarks.papers.timing import timed
+from fpstore.reference import IM
+
+Baskets = list[list[int]]
+# How many patterns there are of each size and support.
+Spectrum = dict[tuple[int, int], float]
+
+CLOSED, GENERATORS, ALL = "c", "g", "s"
+
+
+class MismatchError(Exception):
+    """A timed result differs from the baseline's, so its time does not count."""
+
+
+class ClassBaseline:
+    """pyfim's closed patterns plus generators, each by the faster of its fpgrowth and eclat.
+
+    Both are tried on the first call only, so use one instance for one data set.
+    """
+
+    def __init__(self) -> None:
+        self._fastest: dict[str, Callable[..., Any]] = {}
+
+    def check(self, space: fpstore.PatternSpace, baskets: Baskets, min_count: int, *, in_full: bool) -> float:
+        """The seconds that mining `baskets` takes, provided that `space` agrees with the result.
+
+        The numbers of classes must be equal; `in_full`, which is slow, compares both spectra too.
+        """
+        closed, closed_seconds = self._mine(CLOSED, baskets, min_count)
+        generators, generator_seconds = self._mine(GENERATORS, baskets, min_count)
+        # pyfim leaves out the class of the items that are in every basket.
+        has_common_items = bool(set(baskets[0]).intersection(*baskets))
+        expected = int(sum(closed.values())) + has_common_items
+        if len(space) != expected:
+            raise MismatchError(f"{len(space):,} classes at count {min_count:,}; pyfim implies {expected:,}")
+        if in_full and _spectra(space, len(baskets)) != (closed, generators):
+            raise MismatchError(f"the classes at count {min_count:,} differ from pyfim's")
+        return closed_seconds + generator_seconds
+
+    def _mine(self, target: str, baskets: Baskets, min_count: int) -> tuple[Spectrum, float]:
+        miners = [self._fastest[target]] if target in self._fastest else [fim.fpgrowth, fim.eclat]
+        runs = {miner: _pyfim(miner, target, baskets, min_count) for miner in miners}
+        self._fastest[target] = min(runs, key=lambda miner: runs[miner][1])
+        return runs[self._fastest[target]]
+
+
+def check_im(im: IM, baskets: Baskets) -> tuple[float, float]:
+    """The seconds of FP-growth in mlxtend and in pyfim, provided that `im` has mlxtend's very itemsets."""
+    table = _one_hot(baskets)
+    # Half a count lower, or rounding loses the itemsets that lie exactly on the threshold.
+    share = (im.min_count - 0.5) / len(baskets)
+    found, mlxtend_seconds = timed(fpgrowth, table, min_support=share)
+    expected = {
+        frozenset(items): round(frequency * len(baskets))
+        for items, frequency in zip(found["itemsets"], found["support"], strict=True)
+    }
+    if {frozenset(itemset.items): itemset.support for itemset in im.itemsets()} != expected:
+        raise MismatchError(f"IM's itemsets at count {im.min_count:,} differ from mlxtend's")
+    _, pyfim_seconds = _pyfim(fim.fpgrowth, ALL, baskets, im.min_count)
+    return mlxtend_seconds, pyfim_seconds
+
+
+def _pyfim(
+    miner: Callable[..., Any], target: str, baskets: Baskets, min_count: int
+) -> tuple[Spectrum, float]:
+    spectrum, seconds = timed(miner, baskets, target=target, supp=-min_count, report="#")
+    return dict(spectrum), seconds
+
+
+def _spectra(space: fpstore.PatternSpace, transactions: int) -> tuple[Spectrum, Spectrum]:
+    classes = [c for c in space.classes() if c.support < transactions]
+    closed = Counter((len(c.items), c.support) for c in classes)
+    generators = Counter((len(generator), c.support) for c in classes for generator in c.generators)
+    return dict(closed), dict(generators)
+
+
+def _one_hot(baskets: Baskets) -> pd.DataFrame:
+    """Column i is item i."""
+    rows = np.repeat(np.arange(len(baskets)), [len(basket) for basket in baskets])
+    columns = np.fromiter(chain.from_iterable(baskets), dtype=np.int64)
+    table = np.zeros((len(baskets), columns.max() + 1), dtype=bool)
+    table[rows, columns] = True
+    return pd.DataFrame(table)
