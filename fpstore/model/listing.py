@@ -1,0 +1,238 @@
+"""The rows that a query returns, and how they look as frames and as text."""
+
+import dataclasses
+import html
+import importlib
+import math
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from copy import copy
+from itertools import chain, islice
+from numbers import Number
+from typing import Any, Self, TypeVar, overload
+
+from fpstore.model.errors import FpstoreError
+from fpstore.model.patterns import Item, ordered
+
+Row = TypeVar("Row")
+Labels = Mapping[Item, str]
+
+PREVIEW_ROWS = 20
+# A table takes its column widths from this many rows, so that the rest can stream.
+MEASURED_ROWS = 1_000
+# A longer cell is shown whole, but pushes only its own line out.
+MAX_COLUMN_WIDTH = 60
+
+# Control characters, line separators, overrides of the text's direction and unpaired surrogates.
+_UNSAFE_TO_SHOW = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def visible_text(value: object) -> str:
+    """Text in which whatever could steer a terminal is spelled out, as in `\\x1b`."""
+    text = str(value)
+    return text if text.isprintable() else _UNSAFE_TO_SHOW.sub(lambda found: ascii(found[0])[1:-1], text)
+
+
+def item_name(item: Item, labels: Labels | None = None) -> str:
+    """An item with its label, if it has one. The code stays, since labels need not be unique."""
+    label = labels.get(item) if labels else None
+    return visible_text(f"{label} ({item})" if label and label != item else item)
+
+
+def cell_text(value: object, labels: Labels | None = None) -> str:
+    if isinstance(value, float):
+        if math.isnan(value):
+            return ""
+        return f"{value:.1e}" if 0 < abs(value) < 1e-4 else f"{value:.4f}"
+    if isinstance(value, str):
+        return item_name(value, labels)
+    if isinstance(value, tuple | list | set | frozenset):
+        members = value if isinstance(value, tuple | list) else ordered(value)
+        names = [_member_text(member, labels) for member in members]
+        return ", ".join(names) if names else "{}"
+    return "" if value is None else visible_text(value)
+
+
+def _member_text(member: object, labels: Labels | None) -> str:
+    if isinstance(member, tuple | list):
+        return "{" + cell_text(member, labels) + "}" if member else "{}"
+    name = item_name(member, labels)
+    return f'"{name}"' if "," in name or not name else name
+
+
+def table_lines(
+    columns: Sequence[str], rows: Iterable[Sequence[object]], labels: Labels | None = None
+) -> Iterator[str]:
+    """A plain-text table with numbers on the right, aligned by the width that a terminal gives each cell."""
+    from rich.cells import cell_len
+
+    rows = iter(rows)
+    first_rows = list(islice(rows, MEASURED_ROWS))
+    numeric = [any(isinstance(row[place], Number) for row in first_rows) for place in range(len(columns))]
+    header = [visible_text(column) for column in columns]
+    measured = [[cell_text(value, labels) for value in row] for row in first_rows]
+    widths = [
+        min(MAX_COLUMN_WIDTH, max(map(cell_len, cells))) for cells in zip(header, *measured, strict=True)
+    ]
+    streamed = ([cell_text(value, labels) for value in row] for row in rows)
+    for cells in chain([header, ["-" * width for width in widths]], measured, streamed):
+        padded = []
+        for cell, width, on_right in zip(cells, widths, numeric, strict=True):
+            padding = " " * (width - (len(cell) if cell.isascii() else cell_len(cell)))
+            padded.append(padding + cell if on_right else cell + padding)
+        yield "  ".join(padded).rstrip(" ")
+
+
+def columns_of(row_type: Any) -> tuple[str, ...]:
+    """The field names of a dataclass or a named tuple."""
+    if dataclasses.is_dataclass(row_type):
+        return tuple(field.name for field in dataclasses.fields(row_type))
+    return tuple(row_type._fields)
+
+
+def _frame_library(name: str) -> Any:
+    try:
+        return importlib.import_module(name)
+    except ImportError:
+        raise FpstoreError(f"this needs {name}, which is not installed; run: pip install {name}") from None
+
+
+class Listing(Sequence[Row]):
+    """Read-only rows of one dataclass or named tuple. Equal to a list of the same rows."""
+
+    # The columns that fit a terminal, if not all do.
+    _brief_columns: tuple[str, ...] = ()
+
+    def __init__(self, row_type: type[Row], rows: Iterable[Row] = ()) -> None:
+        self.row_type = row_type
+        self.columns = columns_of(row_type)
+        self._rows = list(rows)
+
+    @property
+    def brief_columns(self) -> tuple[str, ...]:
+        return self._brief_columns or self.columns
+
+    def __len__(self) -> int:
+        return len(self._rows)
+
+    def __iter__(self) -> Iterator[Row]:
+        return iter(self._rows)
+
+    @overload
+    def __getitem__(self, index: int) -> Row: ...
+    @overload
+    def __getitem__(self, index: slice) -> Self: ...
+    def __getitem__(self, index: int | slice) -> Row | Self:
+        if not isinstance(index, slice):
+            return self._rows[index]
+        part = copy(self)
+        part._rows = self._rows[index]
+        return part
+
+    def __eq__(self, other: object) -> bool:
+        return self._rows == list(other) if isinstance(other, Listing | list) else NotImplemented
+
+    def to_pandas(self) -> Any:
+        """A pandas frame with itemsets as tuples."""
+        pandas = _frame_library("pandas")
+        number_types = self._number_types()
+        return pandas.DataFrame(
+            {name: pandas.Series(self._column(name), dtype=number_types.get(name)) for name in self.columns}
+        )
+
+    def to_polars(self) -> Any:
+        """A polars frame with itemsets as lists."""
+        polars = _frame_library("polars")
+        number_types = self._number_types()
+        return polars.DataFrame(
+            polars.Series(name, _as_lists(self._column(name)), dtype=number_types.get(name), strict=False)
+            for name in self.columns
+        )
+
+    def __repr__(self) -> str:
+        return "\n".join(
+            [*table_lines(self.brief_columns, self._preview(self.brief_columns)), self._extent()]
+        )
+
+    def _repr_html_(self) -> str:
+        def html_row(tag: str, values: Iterable[object]) -> str:
+            return "<tr>" + "".join(f"<{tag}>{html.escape(cell_text(v))}</{tag}>" for v in values) + "</tr>"
+
+        body = "".join(html_row("td", values) for values in self._preview(self.columns))
+        # The classes keep Jupyter from reading "$5 off, $10 off" as mathematics.
+        return (
+            f'<table class="tex2jax_ignore mathjax_ignore"><thead>{html_row("th", self.columns)}</thead>'
+            f"<tbody>{body}</tbody></table><p>{self._extent()}</p>"
+        )
+
+    def _column(self, name: str) -> list[Any]:
+        return [getattr(row, name) for row in self._rows]
+
+    def _number_types(self) -> dict[str, type]:
+        """Declared types, so that a frame with no rows still has numeric columns."""
+        return {name: kind for name, kind in self.row_type.__annotations__.items() if kind in (int, float)}
+
+    def _preview(self, columns: Sequence[str]) -> list[list[object]]:
+        return [[getattr(row, name) for name in columns] for row in self._rows[:PREVIEW_ROWS]]
+
+    def _extent(self) -> str:
+        if len(self) > PREVIEW_ROWS:
+            return f"(first {PREVIEW_ROWS} of {len(self):,} rows)"
+        return "(1 row)" if len(self) == 1 else f"({len(self)} rows)"
+
+
+def _as_lists(value: Any) -> Any:
+    return [_as_lists(member) for member in value] if isinstance(value, tuple | list) else value
+
+
+class ItemsetListing(Listing[Row]):
+    """Rows with `items` and `support`, counted in `transactions` baskets."""
+
+    def __init__(self, row_type: type[Row], rows: Iterable[Row], transactions: int) -> None:
+        super().__init__(row_type, rows)
+        self.transactions = transactions
+
+    def to_mlxtend(self) -> Any:
+        """The frame that mlxtend's `fpgrowth` gives. Its `association_rules` needs the kind `all`."""
+        pandas = _frame_library("pandas")
+        return pandas.DataFrame(
+            {
+                "support": pandas.Series(self._column("support"), dtype=float) / self.transactions,
+                "itemsets": pandas.Series(map(frozenset, self._column("items")), dtype=object),
+            }
+        )
+
+
+class RuleListing(Listing[Row]):
+    """Rules counted in `transactions` baskets. With `every_rule`, each consequent is a tuple of items."""
+
+    _brief_columns = ("antecedent", "consequent", "support", "confidence", "lift", "leverage", "p_value")
+
+    def __init__(
+        self, row_type: type[Row], rows: Iterable[Row], transactions: int, every_rule: bool = False
+    ) -> None:
+        super().__init__(row_type, rows)
+        self.transactions = transactions
+        self.every_rule = every_rule
+
+    def to_mlxtend(self) -> Any:
+        """The frame that mlxtend's `association_rules` gives: frozensets, and shares for counts."""
+        pandas = _frame_library("pandas")
+        rules = self.to_pandas()
+        consequents = self._column("consequent")
+        if not self.every_rule:
+            consequents = [(item,) for item in consequents]
+        last_measures = ("leverage", "conviction", "zhangs_metric", "jaccard", "certainty", "kulczynski")
+        return pandas.DataFrame(
+            {
+                "antecedents": pandas.Series(map(frozenset, self._column("antecedent")), dtype=object),
+                "consequents": pandas.Series(map(frozenset, consequents), dtype=object),
+                "antecedent support": rules["antecedent_support"] / self.transactions,
+                "consequent support": rules["consequent_support"] / self.transactions,
+                "support": rules["support"] / self.transactions,
+                "confidence": rules["confidence"],
+                "lift": rules["lift"],
+                "representativity": 1.0,  # The share of baskets with no unknown value: all of them.
+                **{name: rules[name] for name in last_measures},
+            }
+        )
