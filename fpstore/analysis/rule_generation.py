@@ -1,0 +1,80 @@
+"""Rules with their counts, derived from the classes."""
+
+from collections.abc import Iterator
+from functools import lru_cache
+from typing import cast
+
+from fpstore.analysis.class_index import ClassIndex
+from fpstore.analysis.measures import CountedRule
+from fpstore.analysis.pattern_filter import PatternFilter
+from fpstore.analysis.rule_query import RuleQuery
+from fpstore.model.errors import InputError
+from fpstore.model.patterns import Items
+from fpstore.model.threshold import count_at
+
+# An itemset of k items gives up to 2^k - 2 rules, so a few classes can give more than memory holds.
+MAX_RULES_TRIED = 2_000_000
+
+
+def counted_rules(index: ClassIndex, query: RuleQuery) -> Iterator[CountedRule]:
+    """The rules that reach the query's confidence, for `select_rules` to narrow down and measure."""
+    return _every_rule(index, query) if query.every_rule else _generator_rules(index, query)
+
+
+def _generator_rules(index: ClassIndex, query: RuleQuery) -> Iterator[CountedRule]:
+    """X -> y for each non-empty generator X. All generators of a class share their extensions' supports."""
+    for found in index.classes:
+        extensions = index.extensions(found.items, count_at(query.min_confidence, found.support))
+        for generator in filter(None, found.generators):
+            for item, support in extensions.items():
+                if item not in generator:
+                    yield generator, item, support, found.support, index.item_supports[item]
+
+
+def _every_rule(index: ClassIndex, query: RuleQuery) -> Iterator[CountedRule]:
+    """Each frequent itemset, split in every way. Moving an item to the right never raises the confidence."""
+
+    @lru_cache(maxsize=2**18)
+    def support_of(items: Items) -> int:
+        return cast(int, index.support(items))
+
+    itemsets = _itemsets_to_split(query)
+    if index.count("all", itemsets) > MAX_RULES_TRIED:
+        raise _too_many_rules()
+    numerator, denominator = query.min_confidence.as_integer_ratio()
+    tried = 0
+    for items, size, support, _ in index.patterns("all", itemsets):
+        longest_consequent = query.consequent.largest(size - 1)
+        # Each entry: a rule, and the first place in its antecedent from which an item may still move.
+        pending: list[tuple[Items, Items, int]] = [(items, (), 0)]
+        while pending:
+            left, right, start = pending.pop()
+            for place in range(start, len(left)):
+                tried += 1
+                if tried > MAX_RULES_TRIED:
+                    raise _too_many_rules()
+                antecedent, consequent = left[:place] + left[place + 1 :], (*right, left[place])
+                antecedent_support = support_of(antecedent)
+                if support * denominator >= numerator * antecedent_support:
+                    yield antecedent, consequent, support, antecedent_support, support_of(consequent)
+                    if len(consequent) < longest_consequent:
+                        pending.append((antecedent, consequent, place))
+
+
+def _itemsets_to_split(query: RuleQuery) -> PatternFilter:
+    required = set(query.consequent.containing)
+    smallest, largest = 2, query.itemset.max_size
+    # Redundancy is judged against shorter rules, also those that the filters will hide.
+    if not query.non_redundant:
+        required.update(query.antecedent.containing, query.itemset.containing)
+        smallest = max(smallest, query.itemset.min_size or 0)
+    if query.antecedent.max_size is not None and query.consequent.max_size is not None:
+        largest = query.itemset.largest(query.antecedent.max_size + query.consequent.max_size)
+    return PatternFilter(required, smallest, None if largest is None else max(smallest, largest))
+
+
+def _too_many_rules() -> InputError:
+    return InputError(
+        f"listing every rule would try more than {MAX_RULES_TRIED:,}; "
+        "set max_size, name items to filter by, or raise min_confidence"
+    )
