@@ -1,0 +1,128 @@
+"""Parquet files and pandas, polars and Arrow frames as grids. Rows count from 1."""
+
+from collections.abc import Callable, Iterator
+from typing import IO, Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from fpstore.files.cells import cell_text, clean, text_array
+from fpstore.files.grid import BLOCK_CELLS, Block, Grid, Origin
+from fpstore.files.header import name_key
+from fpstore.files.options import ReadOptions
+
+# Given the positions of some columns and a number of rows, those columns in batches of that size.
+Batches = Callable[[list[int], int], Iterator[list[pa.Array]]]
+
+
+def parquet_grid(stream: IO[bytes], origin: Origin, options: ReadOptions) -> Grid:
+    from pyarrow.parquet import ParquetFile
+
+    file = ParquetFile(stream)
+    # pandas saves an index that has no name under this one.
+    names = [name for name in file.schema_arrow.names if not name.startswith("__index_level_")]
+
+    def batches(wanted: list[int], rows: int) -> Iterator[list[pa.Array]]:
+        for batch in file.iter_batches(rows, columns=[names[index] for index in wanted], use_threads=False):
+            yield batch.columns
+
+    return _grid(names, batches, origin, options)
+
+
+def frame_grid(frame: Any, origin: Origin, options: ReadOptions) -> Grid:
+    if hasattr(frame, "iloc"):
+        return _pandas_grid(frame.to_frame() if frame.ndim == 1 else frame, origin, options)
+    if hasattr(frame, "collect"):
+        frame = frame.collect()
+    if hasattr(frame, "to_frame"):
+        frame = frame.to_frame()
+    table = frame.to_arrow() if hasattr(frame, "to_arrow") else pa.table(frame)
+
+    def batches(wanted: list[int], rows: int) -> Iterator[list[pa.Array]]:
+        return (batch.columns for batch in table.select(wanted).to_batches(rows))
+
+    return _grid(table.column_names, batches, origin, options)
+
+
+def _pandas_grid(frame: Any, origin: Origin, options: ReadOptions) -> Grid:
+    named = set(map(name_key, options.columns)) - {name_key(str(name)) for name in frame.columns}
+    if levels := [name for name in frame.index.names if name is not None and name_key(str(name)) in named]:
+        frame = frame.reset_index(levels)
+
+    def batches(wanted: list[int], rows: int) -> Iterator[list[pa.Array]]:
+        for start in range(0, len(frame), rows):
+            yield [_series_array(frame.iloc[start : start + rows, index]) for index in wanted]
+
+    return _grid(list(map(str, frame.columns)), batches, origin, options)
+
+
+def _series_array(series: Any) -> pa.Array:
+    try:
+        array = pa.array(series.sparse.to_dense() if hasattr(series, "sparse") else series, from_pandas=True)
+    except (pa.ArrowException, OverflowError):
+        # Python objects of several types, such as the codes 71053 and "85123A".
+        values = series.astype(object).where(series.notna(), None)
+        array = pa.array([_object_text(value) for value in values])
+    return array.combine_chunks() if isinstance(array, pa.ChunkedArray) else array
+
+
+def _object_text(value: object) -> str | list[str] | None:
+    if isinstance(value, list | tuple | set | frozenset | np.ndarray):
+        return list(map(cell_text, value))
+    return None if value is None else cell_text(value)
+
+
+def _grid(names: list[str], batches: Batches, origin: Origin, options: ReadOptions) -> Grid:
+    header = list(map(clean, names))
+    named = set(map(name_key, options.columns))
+    if options.layout == "lines":
+        wanted = [index for index, name in enumerate(header) if name_key(name) in named]
+    else:
+        wanted = list(range(len(header)))
+
+    def blocks() -> Iterator[Block]:
+        row = 1
+        for arrays in batches(wanted, max(1, BLOCK_CELLS // max(8, len(header)))) if wanted else ():
+            if not len(arrays[0]):
+                continue
+            lists = [array for array in arrays if _is_list(array.type)]
+            if len(lists) == 1 and options.layout in (None, "baskets"):
+                grid.holds_lists = True
+                if len(arrays) > 1:
+                    origin.account.note("the column of lists was read as baskets, and no other column")
+                yield _list_block(lists[0], row, origin)
+            else:
+                columns = [pa.nulls(len(arrays[0]), pa.string())] * len(header)
+                for index, array in zip(wanted, arrays, strict=True):
+                    columns[index] = _texts(array, f"the column {header[index]!r}", origin)
+                yield Block.of_columns(columns, row)
+            row += len(arrays[0])
+
+    grid = Grid(origin, blocks(), header)
+    return grid
+
+
+def _is_list(kind: pa.DataType) -> bool:
+    return pa.types.is_list(kind) or pa.types.is_large_list(kind) or pa.types.is_fixed_size_list(kind)
+
+
+def _list_block(lists: pa.Array, first_row: int, origin: Origin) -> Block:
+    cells = _texts(lists.flatten(), "a basket", origin)
+    sizes = [size or 0 for size in pc.list_value_length(lists).to_pylist()]
+    return Block.of_offsets(cells, np.cumsum([0, *sizes]), first_row)
+
+
+def _texts(array: pa.Array, what: str, origin: Origin) -> pa.Array:
+    kind = array.type
+    if pa.types.is_nested(kind):
+        raise origin.fault(f"{what} holds values of the type {kind}, where single values are needed")
+    if pa.types.is_dictionary(kind):
+        return _texts(array.dictionary, what, origin).take(array.indices)
+    if pa.types.is_timestamp(kind):
+        # Arrow keeps a zoned time in UTC, so dropping the zone converts it.
+        array = array.cast(pa.timestamp("us"), safe=False)
+    elif pa.types.is_floating(kind) or pa.types.is_decimal(kind):
+        encoded = array.dictionary_encode()
+        return text_array(list(map(cell_text, encoded.dictionary.to_pylist()))).take(encoded.indices)
+    return array.cast(pa.string())

@@ -1,0 +1,152 @@
+"""Any source as rows of text cells with line numbers: what formats produce and layouts consume."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import chain
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from fpstore.files.account import Account
+from fpstore.files.cells import Column, clean, take, text_array
+from fpstore.model.errors import InputError
+
+BLOCK_CELLS = 500_000
+
+
+class Row(NamedTuple):
+    line: int
+    cells: list[str]
+
+    @property
+    def filled(self) -> list[str]:
+        return [cell for cell in self.cells if cell]
+
+
+@dataclass(frozen=True, slots=True)
+class Block:
+    """Cell j of row i is `cells[starts[i] + j * stride]`, so rows and columns both fit without a shuffle."""
+
+    cells: pa.Array
+    starts: np.ndarray
+    widths: np.ndarray
+    lines: np.ndarray
+    stride: int = 1
+
+    @classmethod
+    def of_rows(cls, rows: Sequence[Sequence[str]], lines: Sequence[int]) -> "Block":
+        widths = np.fromiter(map(len, rows), np.int64, len(rows))
+        cells = text_array(list(chain.from_iterable(rows)))
+        return cls(cells, np.cumsum(widths) - widths, widths, np.array(lines, np.int64))
+
+    @classmethod
+    def of_offsets(cls, cells: pa.Array, offsets: np.ndarray, first_line: int) -> "Block":
+        return cls(cells, offsets[:-1], np.diff(offsets), first_line + np.arange(len(offsets) - 1))
+
+    @classmethod
+    def of_columns(cls, columns: Sequence[pa.Array], first_line: int) -> "Block":
+        rows = np.arange(len(columns[0]))
+        widths = np.full(len(rows), len(columns))
+        return cls(pa.concat_arrays(columns), rows, widths, first_line + rows, stride=len(rows))
+
+    def __len__(self) -> int:
+        return len(self.lines)
+
+    def select(self, rows: np.ndarray | slice) -> "Block":
+        return Block(self.cells, self.starts[rows], self.widths[rows], self.lines[rows], self.stride)
+
+    def column(self, index: int) -> Column:
+        """One cell of each row; a row that ends early has an empty one."""
+        present = self.widths > index
+        found = Column.of(take(self.cells, self.starts[present] + index * self.stride))
+        if present.all():
+            return found
+        values = found.values if "" in found.values else [*found.values, ""]
+        codes = np.full(len(self), values.index(""))
+        codes[present] = found.codes
+        return Column(codes, values)
+
+    def flattened(self, first_column: int = 0) -> tuple[np.ndarray, Column]:
+        """The row of every cell that is not empty, and those cells."""
+        rows, cells = self._cells_from(first_column)
+        column = Column.of(cells)
+        filled = ~column.equals("")
+        return rows[filled], column.select(filled)
+
+    def is_blank(self) -> np.ndarray:
+        return np.bincount(self.flattened()[0], minlength=len(self)) == 0
+
+    def rows(self) -> list[Row]:
+        cells = list(map(clean, self._cells_from(0)[1].to_pylist()))
+        bounds = zip(self.lines.tolist(), np.cumsum(self.widths).tolist(), self.widths.tolist(), strict=True)
+        return [Row(line, cells[end - width : end]) for line, end, width in bounds]
+
+    def _cells_from(self, first_column: int) -> tuple[np.ndarray, pa.Array]:
+        widths = np.maximum(self.widths - first_column, 0)
+        rows = np.repeat(np.arange(len(self)), widths)
+        columns = np.arange(len(rows)) - (np.cumsum(widths) - widths - first_column)[rows]
+        return rows, take(self.cells, self.starts[rows] + columns * self.stride)
+
+
+@dataclass(frozen=True, slots=True)
+class Origin:
+    """Where rows come from, for messages and the account."""
+
+    name: str
+    account: Account
+    among_many: bool
+    unit: str = "line"
+
+    def place(self, line: int) -> str:
+        return f"{self.name}, {self.unit} {line}"
+
+    def fault(self, cause: str, line: int | None = None) -> InputError:
+        return InputError(f"{self.name if line is None else self.place(line)}: {cause}")
+
+    def skip(self, reason: str, lines: np.ndarray | Sequence[int]) -> None:
+        prefix = f"{self.name} " if self.among_many else ""
+        self.account.skip(reason, len(lines), (f"{prefix}{self.unit} {line}" for line in lines))
+
+    def skip_unread(self, reason: str, lines: np.ndarray | Sequence[int]) -> None:
+        """Skip lines that no layout will see, and so will not count."""
+        self.account.lines += len(lines)
+        self.skip(reason, lines)
+
+
+@dataclass(slots=True)
+class Grid:
+    origin: Origin
+    blocks: Iterator[Block]
+    header: list[str] | None = None  # when the format keeps the names apart from the rows
+    holds_lists: bool = False  # each row is a list of items, so an empty one is a basket too
+    item_names: dict[str, str] = field(default_factory=dict)  # SPMF's @ITEM lines
+    numbers_only: bool = False  # FIMI: any other word is a fault
+
+    def head(self, count: int) -> list[Row]:
+        """Up to `count` of the first rows that are not blank, left in place to be read again."""
+        peeked: list[Block] = []
+        rows: list[Row] = []
+        for block in self.blocks:
+            peeked.append(block)
+            for start in range(0, len(block), count):
+                rows += [row for row in block.select(slice(start, start + count)).rows() if any(row.cells)]
+                if len(rows) >= count:
+                    break
+            if rows:
+                break
+        self.blocks = chain(peeked, self.blocks)
+        return rows[:count]
+
+    def drop_through(self, line: int, reason: str, *, header: bool = False) -> None:
+        """Leave out the lines up to this one, which counts as skipped unless it is the header."""
+        for block in self.blocks:
+            self.origin.skip_unread(reason, block.lines[block.lines < (line if header else line + 1)])
+            if len(rest := block.select(block.lines > line)):
+                self.blocks = chain([rest], self.blocks)
+                return
+
+    def data(self) -> Iterator[Block]:
+        for block in self.blocks:
+            self.origin.account.lines += len(block)
+            yield block
