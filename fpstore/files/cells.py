@@ -16,8 +16,9 @@ _TRIMMED = "".join(map(chr, _CONTROLS_AND_SPACES)) + "\u1680\u200e\u200f\u2028\u
 
 
 def clean(cell: str | None) -> str:
-    """Trim a cell, and compose accents so that the two ways to store an é are one item."""
-    return unicodedata.normalize("NFC", cell.strip(_TRIMMED)) if cell else ""
+    """Trim a cell, and make one text of those that look the same: both forms of é, a no-break space."""
+    text = cell.strip(_TRIMMED) if cell else ""
+    return text if text.isascii() else unicodedata.normalize("NFC", text).replace("\xa0", " ")
 
 
 def cell_text(value: object) -> str:

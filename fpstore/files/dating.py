@@ -66,7 +66,10 @@ class Dating:
     def _weigh(self, text: str, readings: Readings, line_of: Callable[[str], int], origin: Origin) -> None:
         """Learn from a text that is not one time under both orders, or refuse it."""
         if not any(readings):
-            cause = f"the --time value {text[:40]!r} is not a date; write it like 2024-01-31 14:05"
+            cause = (
+                f"the --time value {text[:40]!r} is not a date; write it like 2024-01-31 14:05, "
+                "or give --time twice for a date column and a time-of-day column"
+            )
             raise origin.fault(cause, line_of(text))
         if all(readings):
             if self._order is None and self._doubt is None:

@@ -52,18 +52,20 @@ def _pandas_grid(frame: Any, origin: Origin, options: ReadOptions) -> Grid:
 
     def batches(wanted: list[int], rows: int) -> Iterator[list[pa.Array]]:
         for start in range(0, len(frame), rows):
-            yield [_series_array(frame.iloc[start : start + rows, index]) for index in wanted]
+            yield [_series_array(frame.iloc[start : start + rows, index], origin) for index in wanted]
 
     return _grid(list(map(str, frame.columns)), batches, origin, options)
 
 
-def _series_array(series: Any) -> pa.Array:
+def _series_array(series: Any, origin: Origin) -> pa.Array:
     try:
         array = pa.array(series.sparse.to_dense() if hasattr(series, "sparse") else series, from_pandas=True)
     except (pa.ArrowException, OverflowError):
         # Python objects of several types, such as the codes 71053 and "85123A".
-        values = series.astype(object).where(series.notna(), None)
-        array = pa.array([_object_text(value) for value in values])
+        texts = list(map(_object_text, series.astype(object).where(series.notna(), None)))
+        if {str, list} <= set(map(type, texts)):
+            raise origin.fault(f"the column {series.name!r} mixes lists with single values") from None
+        array = pa.array(texts)
     return array.combine_chunks() if isinstance(array, pa.ChunkedArray) else array
 
 

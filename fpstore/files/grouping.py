@@ -11,7 +11,7 @@ from fpstore.files.grid import Origin
 from fpstore.model.baskets import MAX_BASKET_ITEMS, MAX_ITEM_LENGTH, item_text
 from fpstore.model.errors import InputError
 
-_ROUNDED = re.compile(r"^\d([.,]\d+)?E\+\d+$", re.MULTILINE | re.IGNORECASE)
+_ROUNDED = re.compile(r"^\d([.,]\d+)?E\+[1-9]\d$", re.MULTILINE | re.IGNORECASE)
 
 
 @dataclass(slots=True)

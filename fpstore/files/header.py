@@ -20,7 +20,9 @@ def name_key(name: str) -> str:
 def shown(names: Sequence[str]) -> str:
     """A header on one short line."""
     listed = [" ".join(name[:40].split()) for name in names if name]
-    return ", ".join(listed[:_NAMES_SHOWN]) + (", ..." if len(listed) > _NAMES_SHOWN else "")
+    return ", ".join(listed[:_NAMES_SHOWN]) + (
+        f" and {len(listed) - _NAMES_SHOWN} more" if len(listed) > _NAMES_SHOWN else ""
+    )
 
 
 def first_full_row(rows: Sequence[Row]) -> int:
@@ -40,6 +42,11 @@ class Header:
     origin: Origin
     is_a_row: bool = True  # in a file of rows, where joining files repeats it
 
+    @property
+    def width(self) -> int:
+        """Without the unnamed columns that trailing separators add."""
+        return max((index + 1 for index, name in enumerate(self.names) if name), default=0)
+
     def index(self, name: str, option: str) -> int:
         found = [index for index, own in enumerate(self.names) if own == clean(name)]
         found = found or [index for index, own in enumerate(self.names) if name_key(own) == name_key(name)]
@@ -50,7 +57,7 @@ class Header:
 
     def rows_below(self, grid: Grid) -> Iterator[Block]:
         """The grid's blocks, refusing a row that an unquoted separator has shifted."""
-        width = max(index + 1 for index, name in enumerate(self.names) if name or not index)
+        width = self.width
         for block in grid.data():
             wide = block.select(block.widths > len(self.names))
             rows, cells = wide.flattened(width)

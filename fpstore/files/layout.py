@@ -66,8 +66,17 @@ def _table_advice(names: Sequence[str], body: Sequence[Row]) -> str:
         found = (name for name in names if pattern.fullmatch(name_key(name)) and name.isprintable())
         return shlex.quote(next(found, "COLUMN"))
 
-    if _is_onehot(names[1:], [Row(row.line, row.cells[1:]) for row in body]):
-        return f"this looks one-hot; give --layout onehot --ignore {shlex.quote(shown(names[:1]))}"
+    misfits = [
+        (name, cell)
+        for name, cells in zip(names, _columns(body, len(names)), strict=True)
+        if (cell := next((cell for cell in cells if cell.casefold() not in FLAGS), None))
+    ]
+    if len(names) > 2 and 1 <= len(misfits) <= max(1, len(names) // 5):
+        name, cell = misfits[0]
+        return (
+            f"this looks one-hot, but the column {name!r} holds {cell[:40]!r}; "
+            f"correct that, or give --layout onehot --ignore {name!r}; {_AS_BASKETS}"
+        )
     return (
         f"this looks like a table with the header: {shown(names)}. For order lines give "
         f"--basket {column(_BASKET_NAME)} --item {column(_ITEM_NAME)}; for a column per attribute, "
@@ -82,6 +91,9 @@ def _is_onehot(names: Sequence[str], body: Sequence[Row]) -> bool:
     # Letters alone could be the items x and y, and yes or no the answers of a survey.
     plain = marks <= {"0", "1", "0.0", "1.0", "true", "false"}
     full = all(len(row.cells) >= len(named) for row in body)
+    # Below "2 3", the row "0 1" is a basket; only a mark that repeats shows otherwise.
+    if all(map(str.isdigit, named)) and all(len(set(row.filled)) == len(row.filled) for row in body):
+        return False
     return bool(marks) and plain and full and len(named) > 1 and not named <= FLAGS.keys()
 
 
@@ -121,6 +133,8 @@ def _is_header(names: Sequence[str], body: Sequence[Row], *, below_title: bool) 
         return False
     if sum(len(row.cells) == len(names) for row in body) < 0.8 * len(body):
         return False
+    if len(body) > 1 and all(cell.casefold() in FLAGS for row in body for cell in row.cells):
+        return True
     columns = _columns(body, len(names))
     if known or any(
         _holds_codes(c) and not _NUMBER.fullmatch(n) for n, c in zip(names, columns, strict=True)
@@ -142,15 +156,27 @@ def _headless_table(rows: Sequence[Row]) -> str | None:
     wordy = any(column and not any(map(_CODE.fullmatch, column)) for column in columns)
     if wordy and (any(coded) if regular else coded[0] and len(set(columns[0])) == len(rows)):
         index = coded.index(True)
-        return f"column {index + 1} looks like identifiers, such as {columns[index][0][:40]!r}"
+        # In a few rows, items such as 007 can line up by chance.
+        if len(rows) >= 10 or _key_runs(columns[index], rows) > 1:
+            return f"column {index + 1} looks like identifiers, such as {columns[index][0][:40]!r}"
     if regular and width > 2 and 2 * sum(len(set(row.filled)) < width for row in rows) > len(rows):
         return "rows repeat their values, like a one-hot or categorical table"
-    if regular and width <= 3 and len(rows) >= 20 and coded[0]:
-        runs = 1 + sum(left != right for left, right in pairwise(columns[0]))
-        distinct_rows = len({tuple(row.cells) for row in rows})
-        if 5 <= runs == len(set(columns[0])) < len(rows) and distinct_rows >= 0.9 * len(rows):
-            return "the first column runs like the order numbers of order lines"
+    if (
+        regular
+        and width <= 3
+        and len(rows) >= 20
+        and coded[0]
+        and 5 <= _key_runs(columns[0], rows) < len(rows)
+    ):
+        return "the first column runs like the order numbers of order lines"
     return None
+
+
+def _key_runs(column: Sequence[str], rows: Sequence[Row]) -> int:
+    """How many orders the column names, if each one's lines stand together and differ; otherwise 0."""
+    runs = 1 + sum(above != below for above, below in pairwise(column))
+    differ = len({tuple(row.cells) for row in rows}) >= 0.9 * len(rows)
+    return runs if differ and runs == len(set(column)) else 0
 
 
 def _other_notation(rows: Sequence[Row]) -> str | None:

@@ -8,8 +8,9 @@ from fpstore.files.grid import Origin
 _CANDIDATES = ("\t", ",", ";", "|")
 _QUOTED = re.compile(r'(?<![^,;|\t \n])"(?:[^"]|"")*"')
 _PADDING = re.compile(r"(?<=[,;|])[ \t]+")
-_SPACED_NUMBERS = re.compile(r"\d+(?: +\d+)+")
-_NUMBERS = re.compile(r"[\d \t]+")
+_SPACED_NUMBERS = re.compile(r"\d+(?:[ \t]+\d+)+")
+# SPMF's sequence (-1) and utility (:) marks count too, so that they are refused and not mined.
+_NUMBERS = re.compile(r"(?:[\d \t:]|(?<= )-[12])+")
 
 
 def sample_lines(text: str) -> list[str]:
@@ -26,7 +27,8 @@ def find_separator(lines: Sequence[str], columns: Sequence[str], origin: Origin)
     """The separator that most lines hold, or None if they hold none. A close call is the user's."""
     holding = {candidate: sum(candidate in line for line in lines) for candidate in _CANDIDATES}
     most = max(holding.values())
-    if sum(bool(_SPACED_NUMBERS.fullmatch(line)) for line in lines) > most:
+    numbers = [line for line in lines if _SPACED_NUMBERS.fullmatch(line)]
+    if len(numbers) > most and any(" " in line for line in numbers):
         return " "
     if most == 0:
         return None

@@ -33,7 +33,7 @@ _COMMENT = re.compile(r"[#%]+( [^,;|\t]*| [^,;|\t]*:.*)?[,;|\t]*|@CONVERTED_FROM
 
 def text_grid(stream: IO[bytes], origin: Origin, options: ReadOptions) -> Grid:
     reader = _TextReader(io.TextIOWrapper(stream, encoding=options.encoding or "utf-8"), origin)
-    text = reader.read_preamble(options.skip_rows) + reader.read_lines()
+    text = reader.read_lines(reader.read_preamble(options.skip_rows))
     sample = text[:_SAMPLE_CHARACTERS]
     if sample.count("\0") * 3 > len(sample) > 3:
         raise origin.fault("it is full of NUL bytes; if it is text, give --encoding, such as utf-16-le")
@@ -41,8 +41,11 @@ def text_grid(stream: IO[bytes], origin: Origin, options: ReadOptions) -> Grid:
     stated = options.separator or reader.stated_separator
     separator = stated or find_separator(lines, options.columns, origin) or _unseen_separator(text, origin)
     numbers_only = not stated and separator == " " and mostly_numbers(lines)
-    if not stated and separator == " " and not numbers_only and any(" " in line for line in lines):
-        origin.account.note("items were split at spaces; if names hold spaces, give --separator comma")
+    if not stated and not numbers_only and any(" " in line for line in lines):
+        if separator == " ":
+            origin.account.note("items were split at spaces; if names hold spaces, give --separator comma")
+        elif separator not in text:
+            origin.account.note("each row is one item; if spaces separate items, give --separator space")
     return Grid(
         origin, reader.blocks(text, separator), item_names=reader.item_names, numbers_only=numbers_only
     )
@@ -84,8 +87,8 @@ class _TextReader:
             self._line += 1
         return line
 
-    def read_lines(self) -> str:
-        text = self._stream.read(BLOCK_CHARACTERS)
+    def read_lines(self, start: str = "") -> str:
+        text = start + self._stream.read(BLOCK_CHARACTERS)
         return text + self._read_line(text)
 
     def _read_line(self, after: str = "") -> str:
@@ -111,10 +114,14 @@ class _TextReader:
         if '"' not in text:
             lines = pc.split_pattern(text_array([text]), "\n").flatten()
             rows = (
-                pc.ascii_split_whitespace(lines) if separator == " " else pc.split_pattern(lines, separator)
+                pc.ascii_split_whitespace(pc.ascii_trim_whitespace(lines))
+                if separator == " "
+                else pc.split_pattern(lines, separator)
             )
             return Block.of_offsets(rows.flatten(), integers(rows.offsets), self._line)
-        if separator == " " or f'{separator} "' in text:
+        # Arrow takes a quote that follows the separator and a space for text.
+        mark = re.escape(separator)
+        if separator == " " or re.search(rf' "(?<=[{mark} ] ")(?![{mark}\n]|\Z)', text):
             return None
         try:
             width = len(next(csv.reader([text.partition("\n")[0]], delimiter=separator))) or 1

@@ -38,6 +38,9 @@ def read_wide(
         sieve = Sieve(block, header, columns)
         sieve.require({index: columns[index] for index in key_indexes})
         block = block.select(sieve.kept)
+        if (short := block.widths < header.width).any():
+            cause = f"the row has {block.widths[short][0]} of the header's {header.width} columns"
+            raise origin.fault(cause, block.lines[short][0])
         columns = {index: column.select(sieve.kept) for index, column in columns.items()}
         rows, items = _stacked(
             [column_items(header.names[index], columns[index], block.lines, origin) for index in item_indexes]

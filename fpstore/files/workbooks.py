@@ -27,9 +27,9 @@ def _choose_sheet(workbook: CalamineWorkbook, origin: Origin, options: ReadOptio
     if options.sheet is not None:
         for name in sorted(names, key=lambda name: name != options.sheet):
             if name_key(name) == name_key(options.sheet):
-                return workbook.get_sheet_by_name(name)
+                return workbook.get_sheet_by_name(name, load_merged_cells=True)
         raise origin.fault(f"there is no --sheet {options.sheet!r}; the sheets are {', '.join(names)}")
-    sheets = [workbook.get_sheet_by_name(name) for name in names]
+    sheets = [workbook.get_sheet_by_name(name, load_merged_cells=True) for name in names]
     filled = [sheet for sheet in sheets if sheet.height] or sheets[:1]
     fitting = [sheet for sheet in filled if _has_columns(sheet, options.columns)] or filled
     if len(fitting) != 1:
@@ -48,6 +48,12 @@ def _blocks(sheet: CalamineSheet) -> Iterator[Block]:
     if sheet.start is None:
         return
     rows = sheet.to_python()
+    # A cell merged downwards, such as an order number beside its lines, stands in each of its rows.
+    for (top, left), (bottom, _) in sheet.merged_cell_ranges or ():
+        first, column = top - sheet.start[0], left - sheet.start[1]
+        if first >= 0 and 0 <= column < sheet.width:
+            for row in rows[first + 1 : bottom - sheet.start[0] + 1]:
+                row[column] = rows[first][column]
     step = max(1, BLOCK_CELLS // sheet.width)
     for start in range(0, len(rows), step):
         texts = [list(map(cell_text, row)) for row in rows[start : start + step]]
