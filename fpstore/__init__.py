@@ -1,1 +1,44 @@
 """Frequent patterns that live in your database and stay exact."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from fpstore.model.errors import FpstoreError, InputError, PatternLimitError, StoreError
+
+if TYPE_CHECKING:
+    from fpstore import reference
+    from fpstore.space import PatternSpace
+    from fpstore.storage.migrate import include_name
+    from fpstore.store import Store, attach, create, open
+
+# Imported on first use, so that a command loads only the libraries that it needs.
+_HOMES = {
+    "PatternSpace": "fpstore.space",
+    "Store": "fpstore.store",
+    "attach": "fpstore.store",
+    "create": "fpstore.store",
+    "open": "fpstore.store",
+    "include_name": "fpstore.storage.migrate",
+}
+
+__all__ = [
+    "FpstoreError",
+    "InputError",
+    "PatternLimitError",
+    "PatternSpace",
+    "Store",
+    "StoreError",
+    "attach",
+    "create",
+    "include_name",
+    "open",
+    "reference",
+]
+
+
+def __getattr__(name: str) -> Any:
+    if name == "reference":
+        return import_module("fpstore.reference")
+    if name not in _HOMES:
+        raise AttributeError(f"module 'fpstore' has no attribute {name!r}")
+    return getattr(import_module(_HOMES[name]), name)

@@ -13,6 +13,11 @@ class StoreError(FpstoreError):
     """The database cannot be reached or used as a store."""
 
 
+class OutdatedError(FpstoreError):
+    def __str__(self) -> str:
+        return "the patterns have changed since; call itemsets() before the next update"
+
+
 class PatternLimitError(FpstoreError):
     """The threshold admits more patterns than `max_patterns` allows."""
 

@@ -1,0 +1,1 @@
+"""Pattern maintenance in memory: arrays in, a difference out. Knows no database."""

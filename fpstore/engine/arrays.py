@@ -1,0 +1,115 @@
+"""Ragged arrays, and growing flat ones."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from fpstore.engine.kernels.layout import WEIGHT, Array
+from fpstore.engine.kernels.registry import match_keys
+from fpstore.engine.kernels.tables import gather
+
+
+def offsets_of(sizes: Array) -> Array:
+    offsets = np.zeros(len(sizes) + 1, np.int64)
+    np.cumsum(sizes, out=offsets[1:])
+    return offsets
+
+
+class Itemsets(NamedTuple):
+    """Itemset n is items[offsets[n]:offsets[n + 1]], as int32 item ids."""
+
+    items: Array
+    offsets: Array
+
+    @classmethod
+    def gathered(cls, pool: Array, starts: Array, sizes: Array) -> "Itemsets":
+        offsets = offsets_of(sizes)
+        items = np.empty(offsets[-1], np.int32)
+        gather(pool.view(np.int32), np.array(starts, np.int64), offsets, items)
+        return cls(items, offsets)
+
+    @classmethod
+    def joined(cls, parts: Sequence["Itemsets"]) -> "Itemsets":
+        if len(parts) == 1:
+            return parts[0]
+        items = np.concatenate([part.items for part in parts])
+        return cls(items, offsets_of(np.concatenate([part.sizes for part in parts])))
+
+    @property
+    def sizes(self) -> Array:
+        return self.offsets[1:] - self.offsets[:-1]
+
+    def taken(self, positions: Array) -> "Itemsets":
+        return Itemsets.gathered(self.items, self.offsets[:-1][positions], self.sizes[positions])
+
+    def tolist(self) -> list[list[int]]:
+        items = self.items.tolist()
+        return [items[start:end] for start, end in pairwise(self.offsets.tolist())]
+
+
+class Batch(NamedTuple):
+    """Signed baskets: the first `deleted` leave, the rest arrive. A slot is a basket's number."""
+
+    baskets: Itemsets
+    slots: Array
+    deleted: int = 0
+
+    @classmethod
+    def of(cls, leaving: "Batch", arriving: "Batch") -> "Batch":
+        both = Batch.joined([leaving, arriving])
+        return Batch(both.baskets, both.slots, len(leaving.slots))
+
+    @classmethod
+    def joined(cls, parts: Sequence["Batch"]) -> "Batch":
+        parts = [part for part in parts if len(part.slots)] or [NO_BASKETS]
+        slots = np.concatenate([part.slots for part in parts])
+        return cls(Itemsets.joined([part.baskets for part in parts]), slots)
+
+    @property
+    def growth(self) -> int:
+        return len(self.slots) - 2 * self.deleted
+
+    @property
+    def leaving(self) -> "Batch":
+        return self.taken(slice(self.deleted))
+
+    @property
+    def arriving(self) -> "Batch":
+        return self.taken(slice(self.deleted, None)) if self.deleted else self
+
+    def taken(self, positions: Array) -> "Batch":
+        return Batch(self.baskets.taken(positions), self.slots[positions])
+
+    def inverse(self) -> "Batch":
+        return Batch.of(self.arriving, self.leaving)
+
+
+NO_BASKETS = Batch(Itemsets(np.zeros(0, np.int32), np.zeros(1, np.int64)), np.zeros(0, np.int64))
+
+
+def resized(array: Array, size: int, used: int | None = None) -> Array:
+    """A longer copy of the array's used part, followed by zeros."""
+    used = len(array) if used is None else used
+    copy = np.zeros(size, array.dtype)
+    # numpy copies records field by field, and bytes at once.
+    copy[:used].view(np.uint8)[:] = array[:used].view(np.uint8)
+    return copy
+
+
+def power_of_two(at_least: int) -> int:
+    return 1 << int(at_least).bit_length()
+
+
+def keys_of(patterns: Array, indexes: Array) -> Array:
+    keys = np.empty(len(indexes), WEIGHT)
+    keys["low"], keys["high"] = patterns["low"][indexes], patterns["high"][indexes]
+    return keys
+
+
+def positions_of(sought: Array, known: Array) -> Array:
+    """For each sought key, its last position among the known ones, or -1."""
+    found = np.empty(len(sought), np.int32)
+    match_keys(known, sought, np.zeros(power_of_two(2 * len(known)), np.int32), found)
+    return found

@@ -1,0 +1,90 @@
+"""A registry's memory, and reading its records."""
+
+import numpy as np
+
+from fpstore.engine.arrays import Itemsets, keys_of, resized
+from fpstore.engine.kernels import layout
+from fpstore.engine.kernels.layout import Array, Registry
+
+
+class Catalog:
+    """The listed classes or border itemsets. Records are known by index, and indexes are reused."""
+
+    def __init__(self) -> None:
+        lists = (np.empty(0, np.int32) for _ in range(5))
+        self.registry = Registry(
+            np.zeros(1, layout.REGISTRY_STATE),
+            np.empty(0, layout.PATTERN),
+            np.empty(0, layout.TALLY),
+            np.empty(0, np.int32),
+            *lists,
+        )
+        self.state = self.registry.state[0]
+
+    def __len__(self) -> int:
+        return int(self.state["listed"])
+
+    def make_room(self, expected: int) -> None:
+        """Make room for the record that did not fit, and for about `expected` in all."""
+        registry, state = self.registry, self.state
+        if state["records"] == len(registry.patterns):
+            room = int(max(state["records"] + expected, state["records"] * 1.2) * 1.25) + 16
+            registry = registry._replace(
+                patterns=resized(registry.patterns, room),
+                tallies=resized(registry.tallies, room),
+                # A class can be recounted, dissolved and listed again in one update.
+                recounted=resized(registry.recounted, 2 * room, state["recounted"]),
+                **{
+                    name: resized(getattr(registry, name), room, state[name])
+                    for name in ("free", "added", "removed", "reshaped")
+                },
+            )
+        if state["pool"] + state["pool_needed"] > len(registry.pool):
+            # A new array, because earlier changes still read the old one.
+            held = np.concatenate([self.listed(), self._events("removed")])
+            packed = self.itemsets(np.unique(held)) if len(held) else None
+            state["pool"] = used = 0 if packed is None else len(packed.items)
+            pool = np.empty(2 * used + 12 * expected + int(state["pool_needed"]) + 256, np.int32)
+            if packed is not None:
+                pool[:used], registry.patterns["start"][np.unique(held)] = packed.items, packed.offsets[:-1]
+            registry = registry._replace(pool=pool)
+        self.registry = registry
+
+    def _events(self, name: str) -> Array:
+        return getattr(self.registry, name)[: self.state[name]]
+
+    @property
+    def added(self) -> Array:
+        return self._events("added")
+
+    @property
+    def removed(self) -> Array:
+        return self._events("removed")
+
+    @property
+    def recounted(self) -> Array:
+        """May repeat an index, and may hold removed ones."""
+        return self._events("recounted")
+
+    @property
+    def reshaped(self) -> Array:
+        return self._events("reshaped")
+
+    @property
+    def supports(self) -> Array:
+        return self.registry.tallies["support"]
+
+    @property
+    def previous_supports(self) -> Array:
+        return self.registry.tallies["previous"]
+
+    def listed(self) -> Array:
+        return np.flatnonzero(self.supports[: self.state["records"]]).astype(np.int32)
+
+    def itemsets(self, indexes: Array) -> Itemsets:
+        patterns = self.registry.patterns
+        return Itemsets.gathered(self.registry.pool, patterns["start"][indexes], patterns["size"][indexes])
+
+    def keys(self, indexes: Array) -> Array:
+        """128 bits that identify each record's items."""
+        return keys_of(self.registry.patterns, indexes)

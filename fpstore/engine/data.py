@@ -1,0 +1,160 @@
+"""The stored baskets, as the engine reads them when it must count something new."""
+
+from typing import Protocol
+
+import numpy as np
+
+from fpstore.engine.arrays import NO_BASKETS, Batch, Itemsets, resized
+from fpstore.engine.kernels import layout
+from fpstore.engine.kernels.layout import WANTS_BITMAP, WANTS_ROWS, Array, Bitmaps, Table
+from fpstore.engine.kernels.tables import absorb_batch, draw_weights, fill_bitmap, index_baskets, spell_rows
+from fpstore.engine.order import Order
+from fpstore.model.errors import InputError
+
+# Column 0 means "no bitmap"; a cache line's worth keeps the others aligned.
+_FIRST_COLUMN = 8
+_MAX_BITMAP_WORDS = 1 << 26
+
+
+class BasketSource(Protocol):
+    """Baskets that are not in memory, as they are after the batch being applied."""
+
+    @property
+    def slot_count(self) -> int:
+        """One more than the highest slot."""
+
+    def prefers_everything(self, items: int) -> bool:
+        """Whether reading all baskets now costs less than going on item by item."""
+
+    def everything(self) -> Batch: ...
+
+    def slots_with(self, item: int) -> Array:
+        """An item's TID-list, as uint32."""
+
+    def baskets_with(self, items: list[int]) -> Batch:
+        """The baskets that hold any of these items."""
+
+
+def new_table(rows: int, cells: int, postings: int, item_room: int) -> Table:
+    return Table(
+        state=np.zeros(1, layout.TABLE_STATE),
+        starts=np.empty(rows + 1, np.int64),
+        cells=np.empty(cells, np.uint32),
+        slots=np.empty(rows, np.int32),
+        weights=np.empty(rows, layout.WEIGHT),
+        lists=np.zeros(item_room, layout.POSTING_LIST),
+        postings=np.empty(postings, np.uint32),
+        present=np.empty(item_room, np.uint32),
+    )
+
+
+def _indexed(batch: Batch, order: Order, spare: int) -> Table:
+    rows, cells = len(batch.slots), len(batch.baskets.items)
+    table = new_table(
+        rows + spare * (rows // 4 + 64),
+        cells + spare * (cells // 4 + 1024),
+        cells + spare * (3 * cells // 4 + 4096),
+        order.room,
+    )
+    marks = np.zeros(order.room // 64 + 1, np.uint64)
+    index_baskets(table, marks, order.codes, order.seed, *batch.baskets, batch.slots, spare)
+    return table
+
+
+class _Data:
+    """A table, and bitmaps over all baskets for the items that have needed one."""
+
+    def __init__(self, table: Table, order: Order, weights: Array) -> None:
+        self.table, self.order = table, order
+        self._stride = (len(weights) + 511) // 512 * 8
+        self._words_used = _FIRST_COLUMN
+        self.bitmaps = Bitmaps(np.zeros(order.room, np.int64), np.zeros(_FIRST_COLUMN, np.uint64), weights)
+
+    def _add_bitmap(self, code: int, rows: Array, slots: Array) -> None:
+        column = self._words_used
+        self._words_used += self._stride
+        if self._words_used > len(self.bitmaps.words):
+            self.bitmaps = self.bitmaps._replace(words=resized(self.bitmaps.words, 2 * self._words_used, column))
+        self.bitmaps.columns[code] = column
+        fill_bitmap(self.bitmaps.words, column, rows, slots)
+
+
+class Resident(_Data):
+    """All baskets, in memory. Deleted rows stay until the spare room is used up."""
+
+    def __init__(self, baskets: Batch, order: Order) -> None:
+        table = _indexed(baskets, order, spare=1)
+        super().__init__(table, order, table.weights)
+        self._state = table.state[0]
+        highest = int(baskets.slots.max(initial=0))
+        self.row_of = np.full(highest + len(table.slots), -1, np.int32)
+        self.row_of[baskets.slots] = np.arange(len(baskets.slots))
+
+    @property
+    def rows(self) -> int:
+        return int(self._state["rows"])
+
+    @property
+    def width(self) -> int:
+        return (self.rows + 63) >> 6
+
+    def signature(self) -> tuple[int, int]:
+        """The sum of the weights of a newly indexed table."""
+        weights = self.table.weights[: self.rows]
+        return int(weights["low"].sum()), int(weights["high"].sum())
+
+    def absorb(self, batch: Table, deleted: int) -> bool:
+        return bool(absorb_batch(self.table, self.bitmaps, self.row_of, batch, deleted))
+
+    def supply(self, wanted: Array) -> None:
+        table = self.table
+        for code in np.flatnonzero(wanted & WANTS_BITMAP).tolist():
+            start, size, _ = table.lists[code].item()
+            self._add_bitmap(code, table.postings[start : start + size], table.slots)
+
+    def trim(self) -> None:
+        """Drop the bitmaps once they fill their share of memory."""
+        if self._words_used > _MAX_BITMAP_WORDS:
+            super().__init__(self.table, self.order, self.table.weights)
+
+    def baskets_leaving(self, slots: Array) -> Batch:
+        """The batch that deletes these baskets."""
+        offsets, items = np.empty(len(slots) + 1, np.int64), np.empty(min(64 * len(slots), 1 << 20), np.int32)
+        size = spell_rows(self.table, self.row_of, self.order.ids, slots, offsets, items)
+        if size < 0:
+            raise InputError(f"there is no transaction with tid {slots[-size - 1]}")
+        if size > len(items):
+            items = np.empty(size, np.int32)
+            spell_rows(self.table, self.row_of, self.order.ids, slots, offsets, items)
+        return Batch(Itemsets(items[:size], offsets), slots, len(slots))
+
+    def _staying(self, batch: Batch, rows: int) -> Batch:
+        slots = self.table.slots[:rows].astype(np.int64)
+        return self.baskets_leaving(slots[(slots >= 0) & ~np.isin(slots, batch.slots[: batch.deleted])])
+
+    def baskets_after(self, batch: Batch) -> Batch:
+        """All baskets, with a batch that was not absorbed."""
+        return Batch.joined([self._staying(batch, self.rows), batch.arriving])
+
+    def baskets_before(self, batch: Batch, rows: int) -> Batch:
+        """All baskets before a batch, absorbed or not, that came when there were this many rows."""
+        return Batch.joined([self._staying(batch, rows), batch.leaving])
+
+
+class Fetched(_Data):
+    """The little that one update needs, read from a source on demand. Bitmaps are by slot."""
+
+    def __init__(self, source: BasketSource, order: Order) -> None:
+        super().__init__(_indexed(NO_BASKETS, order, spare=0), order, np.empty(source.slot_count, layout.WEIGHT))
+        self._source = source
+        self._all_live = np.zeros(source.slot_count, np.int32)
+        self.width = (source.slot_count + 63) >> 6
+
+    def supply(self, wanted: Array) -> None:
+        ids = self.order.ids
+        for code in np.flatnonzero(wanted & WANTS_BITMAP).tolist():
+            if self._words_used == _FIRST_COLUMN:
+                draw_weights(self.bitmaps.weights, self.order.seed)
+            self._add_bitmap(code, self._source.slots_with(int(ids[code])), self._all_live)
+        if new_items := ids[np.flatnonzero(wanted & WANTS_ROWS)].tolist():
+            self.table = _indexed(self._source.baskets_with(new_items), self.order, spare=0)

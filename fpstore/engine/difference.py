@@ -1,0 +1,94 @@
+"""The classes that an update added and removed, with their true counts on both sides."""
+
+from collections.abc import Callable, Iterator
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from fpstore.engine.arrays import Batch, Itemsets
+from fpstore.engine.kernels.itemsets import count_in_baskets
+from fpstore.engine.kernels.layout import Array
+from fpstore.engine.maintainer import Maintainer
+from fpstore.model.changes import CHANGE_CODES, Changes, ClassChange, change_code
+from fpstore.model.differential import ClosedPatterns, Gains
+from fpstore.model.patterns import Items
+
+_ROWS_AT_A_TIME = 1 << 14
+
+Namer = Callable[[Itemsets], list[Items]]
+
+
+def gains(itemsets: Itemsets, batch: Batch) -> Array:
+    """How much the batch adds to the support of each non-empty itemset."""
+    counts = np.zeros((2, len(itemsets.offsets) - 1), np.int64)
+    if len(itemsets.items) and len(batch.baskets.items):
+        columns = np.zeros(max(itemsets.items.max(), batch.baskets.items.max()) + 1, np.int32)
+        columns[itemsets.items] = 1
+        used = np.flatnonzero(columns)
+        columns[used] = np.arange(1, len(used) + 1)
+        words = np.empty((len(used) + 1) * (min(len(batch.slots), _ROWS_AT_A_TIME) + 63 >> 6), np.uint64)
+        for side, first, end in ((0, 0, batch.deleted), (1, batch.deleted, len(batch.slots))):
+            for start in range(first, end, _ROWS_AT_A_TIME):
+                stop = min(end, start + _ROWS_AT_A_TIME)
+                count_in_baskets(itemsets, batch.baskets, start, stop, columns, words, counts[side])
+    return counts[1] - counts[0]
+
+
+class Moved(NamedTuple):
+    """Closed patterns that were added, or that were removed."""
+
+    itemsets: Itemsets
+    old_supports: Array
+    new_supports: Array
+    codes: Array
+
+
+class Difference(Changes):
+    """What the engine's last update did. It keeps what it needs, so it outlives later updates."""
+
+    def __init__(
+        self,
+        engine: Maintainer,
+        batch: Batch,
+        old_min_count: int,
+        name: Namer,
+        closed_patterns: Callable[[], ClosedPatterns],
+    ) -> None:
+        registry, added, removed = engine.classes.registry, engine.classes.added, engine.classes.removed
+        super().__init__(engine.transactions, engine.min_count, len(engine.classes), closed_patterns)
+        self.deleted, self.inserted = batch.deleted, len(batch.slots) - batch.deleted
+        self._batch, self._old_min_count, self._pool = batch, old_min_count, registry.pool
+        self._name = name
+        self._added = registry.patterns.take(added), registry.tallies.take(added)
+        self._removed = registry.patterns.take(removed), registry.tallies.take(removed)
+
+    def _moved(self, patterns: Array, tallies: Array, removed: bool) -> Moved:
+        itemsets = Itemsets.gathered(self._pool, patterns["start"], patterns["size"])
+        known = tallies["previous" if removed else "support"].astype(np.int64)
+        from_nothing = self.transactions == self._batch.growth and not removed
+        gained = known if from_nothing else gains(itemsets, self._batch)
+        old, new = (known, known + gained) if removed else (known - gained, known)
+        return Moved(itemsets, old, new, change_code(old, new, self._old_min_count, self.min_count, removed))
+
+    @cached_property
+    def added(self) -> Moved:
+        return self._moved(*self._added, removed=False)
+
+    @cached_property
+    def removed(self) -> Moved:
+        return self._moved(*self._removed, removed=True)
+
+    def _class_changes(self) -> Iterator[ClassChange]:
+        for itemsets, old, new, codes in (self.added, self.removed):
+            yield from map(ClassChange.decoded, codes.tolist(), self._name(itemsets), old.tolist(), new.tolist())
+
+    def counts(self) -> dict[str, int]:
+        counts = dict.fromkeys(("winner", "loser", "split", "merged"), 0)
+        for code, count in enumerate(np.bincount(np.concatenate([self.added.codes, self.removed.codes]))):
+            counts[CHANGE_CODES[code][0]] += int(count)
+        return counts
+
+    def _gains(self) -> Gains:
+        baskets, deleted = self._name(self._batch.baskets), self._batch.deleted
+        return Gains(baskets[:deleted], baskets[deleted:])

@@ -1,0 +1,129 @@
+"""The tree's memory, and the loop that gives `settle` the room and data that it asks for."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from fpstore.engine.arrays import Itemsets, resized
+from fpstore.engine.data import Fetched, Resident
+from fpstore.engine.kernels import layout
+from fpstore.engine.kernels.layout import ROOT, Array, Bitmaps, Scratch, Tree
+from fpstore.engine.kernels.push import SLICE_WORDS
+from fpstore.engine.kernels.settle import settle
+
+
+class TreeTooLarge(Exception):
+    """The tree outgrew its allowance."""
+
+
+def new_tree(counts: Array, node_room: int, entry_room: int) -> Tree:
+    """A tree with only its root, whose entries have these counts."""
+    entries = np.empty(entry_room, layout.ENTRY)
+    entries[: len(counts)] = _root_entries(counts, 0)
+    state = np.zeros(1, layout.TREE_STATE)
+    state["nodes"], state["entries"], state["highest_bound"] = 1, len(counts), layout.NO_BOUND
+    nodes = np.zeros(node_room, layout.NODE)
+    nodes[ROOT]["size"], nodes[ROOT]["group"] = len(counts), -1
+    return assemble_tree(state, nodes, entries, len(counts))
+
+
+def assemble_tree(state: Array, nodes: Array, entries: Array, item_room: int) -> Tree:
+    free, touched, loose, cut = (np.empty(len(nodes) + 1, np.uint32) for _ in range(4))
+    pending, is_pending = np.empty(item_room, np.uint32), np.zeros(item_room, np.bool_)
+    return Tree(state, nodes, entries, free, touched, loose, cut, np.empty(len(nodes) + 1, layout.BRANCH), pending, is_pending)
+
+
+def _root_entries(counts: Array, first_code: int) -> Array:
+    entries = np.zeros(len(counts), layout.ENTRY)
+    entries["item"] = np.arange(first_code, first_code + len(counts))
+    entries["count"], entries["link"] = counts, layout.INFREQUENT
+    return entries
+
+
+def with_item_room(tree: Tree, item_room: int) -> Tree:
+    """Give the root entries for more codes."""
+    tree = _repacked(tree, 2 * item_room)
+    root, used = tree.nodes[ROOT], int(tree.state[0]["entries"])
+    old = tree.entries[root["first"] : root["first"] + root["size"]]
+    added = _root_entries(np.zeros(item_room - len(old)), len(old))
+    tree.entries[used : used + item_room] = np.concatenate([old, added])
+    old["count"], old["link"] = layout.VACANT, layout.INFREQUENT
+    root["first"], root["size"] = used, item_room
+    tree.state["entries"] += item_room
+    return tree._replace(pending=resized(tree.pending, item_room), is_pending=resized(tree.is_pending, item_room))
+
+
+def forget_border(entries: Array) -> None:
+    """Take the border's notes off the entries."""
+    entries["link"][entries["link"] < layout.INFREQUENT] = layout.INFREQUENT
+
+
+def _repacked(tree: Tree, spare: int) -> Tree:
+    """Make room for more entries, closing the gaps that rewritten nodes left."""
+    state = tree.state[0]
+    nodes, used = tree.nodes[: state["nodes"]], int(state["entries"])
+    entries, fields = tree.entries, len(layout.ENTRY)
+    if 4 * int(nodes["size"].sum()) < 3 * used:
+        packed = Itemsets.gathered(entries, nodes["first"].astype(np.int64) * fields, nodes["size"] * fields)
+        entries, nodes["first"] = packed.items.view(layout.ENTRY), packed.offsets[:-1] // fields
+        used = state["entries"] = len(entries)
+    return tree._replace(entries=resized(entries, 2 * used + spare, used))
+
+
+def _with_room(tree: Tree) -> Tree:
+    state, spare = tree.state[0], len(tree.pending) + 1
+    if state["entries"] + spare > len(tree.entries):
+        tree = _repacked(tree, 2 * spare)
+    if state["nodes"] + spare > len(tree.nodes):
+        room = 2 * int(state["nodes"] + spare)
+        lists = {name: resized(getattr(tree, name), room + 1, state[name]) for name in ("free", "touched", "loose", "cut")}
+        tree = tree._replace(nodes=resized(tree.nodes, room, state["nodes"]), branches=np.empty(room + 1, layout.BRANCH), **lists)
+    return tree
+
+
+def new_scratch(item_room: int) -> Scratch:
+    return Scratch(
+        state=np.zeros(1, layout.SCRATCH_STATE),
+        gains=np.zeros(item_room, np.int32),
+        seen=np.empty(item_room + 1, np.uint32),
+        marks=np.zeros(item_room // 64 + 1, np.uint64),
+        draft=np.empty(item_room + 1, layout.ENTRY),
+        frames=np.zeros(layout.MAX_DEPTH, layout.FRAME),
+        paths=np.empty(layout.MAX_DEPTH * SLICE_WORDS, np.uint64),
+        wanted=np.zeros(item_room, np.uint8),
+        projection=Bitmaps(
+            columns=np.zeros(item_room, np.int64),
+            words=np.empty(item_room + (1 << 15), np.uint64),
+            weights=np.empty(64 * SLICE_WORDS, layout.WEIGHT),
+        ),
+    )
+
+
+def _with_bitmap_room(scratch: Scratch) -> Scratch:
+    def at_least(array: Array, size: int) -> Array:
+        return array if size <= len(array) else np.empty(size + size // 2, array.dtype)
+
+    words, paths, rows = scratch.state[0].item()
+    old = scratch.projection
+    projection = Bitmaps(old.columns, at_least(old.words, words), at_least(old.weights, rows))
+    return scratch._replace(paths=at_least(scratch.paths, paths), projection=projection)
+
+
+def settled(
+    tree: Tree,
+    scratch: Scratch,
+    data: Resident | Fetched,
+    check_size: Callable[[Tree], None],
+    supply: Callable[[Array], Resident | Fetched],
+) -> tuple[Tree, Scratch]:
+    """Settle the tree. `check_size` may raise TreeTooLarge; `supply` returns data with what is wanted."""
+    while (status := settle(tree, data.table, data.bitmaps, scratch, data.width)) != layout.DONE:
+        if status == layout.NEEDS_TREE_ROOM:
+            check_size(tree)
+            tree = _with_room(tree)
+        elif status == layout.NEEDS_BITMAP_ROOM:
+            scratch = _with_bitmap_room(scratch)
+        else:
+            data = supply(scratch.wanted)
+            scratch.wanted[:] = 0
+    return tree, scratch

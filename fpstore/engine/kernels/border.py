@@ -1,0 +1,99 @@
+"""The near negative border: infrequent entries above the floor whose subsets are all frequent.
+
+The tree vouches for two subsets of an entry. The others are looked up when the entry first comes
+near, and again when a node that ends in the same two items was grown or cut.
+"""
+
+from fpstore.engine.kernels.bits import ZERO, U
+from fpstore.engine.kernels.compiler import kernel, step
+from fpstore.engine.kernels.layout import (
+    BORN,
+    DONE,
+    FIRST_LISTED,
+    INFREQUENT,
+    NEEDS_REGISTRY_ROOM,
+    NOT_BORDER,
+    ROOT,
+    Array,
+    Registry,
+    Tree,
+)
+from fpstore.engine.kernels.lookup import link_to, spell_node
+from fpstore.engine.kernels.registry import (
+    add_record,
+    first_visit,
+    has_record_room,
+    note_recount,
+    start_epoch,
+    withdraw,
+)
+
+ENDINGS = 1 << 15
+
+
+@step
+def _ending(nodes: Array, before: int, code: int) -> int:
+    return (int(nodes[U(before)].item) * 40_503 * (before != ROOT) + int(code)) & (ENDINGS - 1)
+
+
+@step
+def _subsets_are_frequent(tree: Tree, codes: Array, size: int) -> bool:
+    """An infrequent itemset's frequent subsets must all be generators, and so nodes."""
+    prefix = ROOT
+    for omitted in range(size - 1, 1 if size > 2 else 0, -1):
+        index = prefix
+        for position in range(omitted - 1, -1, -1):
+            index = link_to(tree, index, codes[position])
+            if index < 0:
+                return False
+        prefix = link_to(tree, prefix, codes[omitted])
+    return True
+
+
+@kernel
+def review_border(tree: Tree, registry: Registry, items: Array, endings: Array, codes: Array, resume: int) -> int:
+    """Runs on a settled tree, before its nodes are grouped. `resume` is set after making room."""
+    state, listing, nodes, entries = tree.state[0], registry.state[0], tree.nodes, tree.entries
+    if not resume:
+        start_epoch(registry)
+        for position in range(ENDINGS):
+            endings[position] = False
+        for position in range(state.loose + state.cut):
+            node = nodes[tree.loose[position - state.cut] if position >= state.cut else tree.cut[position]]
+            if position < state.cut or node.flags & BORN:
+                endings[_ending(nodes, node.parent, node.item)] = True
+
+    floor, span, reshaped = state.floor_count, U(state.min_count - state.floor_count), state.loose + state.cut > 0
+    for position in range(listing.described, state.entries):
+        entry = entries[U(position)]
+        if (U(entry.count - floor) >= span) & (entry.link >= INFREQUENT):
+            continue
+        if entry.count < floor:
+            entry.link = INFREQUENT
+            continue
+        before = entry.owner if nodes[entry.owner].parent != ROOT else ROOT
+        if entry.link == INFREQUENT or (reshaped and endings[_ending(nodes, before, entry.item)]):
+            codes[0] = entry.item
+            size = spell_node(nodes, entry.owner, codes, 1)
+            if not _subsets_are_frequent(tree, codes, size):
+                entry.link = NOT_BORDER
+            elif entry.link > FIRST_LISTED:
+                if not has_record_room(registry, size):
+                    listing.described = position
+                    return NEEDS_REGISTRY_ROOM
+                low, high = ZERO, ZERO
+                for index in range(size):
+                    item = items[codes[index]]
+                    registry.pool[listing.pool + index] = item.id
+                    low, high = low + item.low, high + item.high
+                entry.link = FIRST_LISTED - add_record(registry, low, high, size, entry.count)
+        if entry.link <= FIRST_LISTED:
+            tally = registry.tallies[U(FIRST_LISTED - entry.link)]
+            if first_visit(tally, listing.epoch) and tally.support != entry.count:
+                tally.support = entry.count
+                note_recount(registry, FIRST_LISTED - entry.link)
+
+    for index in range(listing.records):
+        if registry.tallies[index].epoch != listing.epoch and registry.tallies[index].support:
+            withdraw(registry, index)
+    return DONE

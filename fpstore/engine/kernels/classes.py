@@ -1,0 +1,294 @@
+"""Class splitting and merging. Nodes with one signature are one class (TRUM's TID-list identity).
+
+A class whose nodes all moved together only changes its support. Any other is dissolved; its nodes
+are grouped afresh, and a group whose closed pattern was listed before takes back that record.
+"""
+
+from fpstore.engine.kernels.bits import ONE, ZERO, U, mix
+from fpstore.engine.kernels.compiler import kernel, prefetch, step
+from fpstore.engine.kernels.layout import (
+    BORN,
+    DEAD,
+    DONE,
+    GENERATOR,
+    GROUPED,
+    LOOSE,
+    MAX_DEPTH,
+    NEEDS_REGISTRY_ROOM,
+    PERFECT,
+    ROOT,
+    TOUCHED,
+    Array,
+    Registry,
+    Tree,
+)
+from fpstore.engine.kernels.registry import (
+    add_record,
+    first_visit,
+    has_record_room,
+    key_slot,
+    note_recount,
+    start_epoch,
+    withdraw,
+)
+from fpstore.engine.kernels.reshape import loosen
+
+_LOOK_AHEAD = 12
+
+
+@step
+def _dissolve(tree: Tree, registry: Registry, group: int) -> None:
+    if group < 0 or registry.tallies[group].support == 0:
+        return
+    withdraw(registry, group)
+    head = index = int(registry.patterns[group].head)
+    while True:
+        loosen(tree, index)
+        index = int(tree.nodes[index].next)
+        if index == head:
+            return
+
+
+@step
+def _find_twin(tree: Tree, hashed: Array, index: int) -> int:
+    """Another node with this signature that is in a class or in a new group; if none, enter this one.
+
+    A slot holds a node's index plus one under some bits of its signature. Old slots are never
+    removed: any node found is compared as it is now.
+    """
+    nodes, node, mask = tree.nodes, tree.nodes[U(index)], U(len(hashed) - 1)
+    tag = (node.high >> U(32)) & ~mask
+    own, slot, entered = tag | U(index + 1), node.low & mask, False
+    while hashed[slot]:
+        value = U(hashed[slot])
+        if value == own:
+            entered = True
+        elif value & ~mask == tag:
+            other = nodes[(value & mask) - ONE]
+            usable = other.flags & GROUPED or not other.flags & (LOOSE | DEAD)
+            if usable and other.low == node.low and other.high == node.high:
+                return int(value & mask) - 1
+        slot = (slot + ONE) & mask
+    if not entered:
+        hashed[slot] = own
+    return -1
+
+
+@step
+def _moved_together(nodes: Array, index: int) -> bool:
+    node, other = nodes[U(index)], nodes[U(index)].next
+    while other != index:
+        if nodes[other].low != node.low or nodes[other].high != node.high:
+            return False
+        other = nodes[other].next
+    return True
+
+
+@step
+def _fetch_slot(tree: Tree, hashed: Array, listed: Array, position: int, end: int) -> None:
+    if position + 2 * _LOOK_AHEAD < end:
+        prefetch(tree.nodes, listed[U(position + 2 * _LOOK_AHEAD)])
+        prefetch(hashed, tree.nodes[listed[U(position + _LOOK_AHEAD)]].low & U(len(hashed) - 1))
+
+
+@step
+def _rehash(tree: Tree, registry: Registry, hashed: Array) -> None:
+    """Empty the table of its old slots, and enter the classes that the batch left alone."""
+    for slot in range(len(hashed)):
+        hashed[slot] = 0
+    for index in range(tree.state[0].nodes):
+        if index + _LOOK_AHEAD < tree.state[0].nodes:
+            prefetch(hashed, tree.nodes[U(index + _LOOK_AHEAD)].low & U(len(hashed) - 1))
+        node = tree.nodes[U(index)]
+        if not node.flags & (TOUCHED | LOOSE | DEAD) and node.next <= index:
+            _find_twin(tree, hashed, index)
+    registry.state[0].hashed = registry.state[0].listed
+
+
+@kernel
+def regroup(tree: Tree, registry: Registry, hashed: Array, rebuilt: bool) -> None:
+    """Leave the heads of the new groups in `tree.touched`. `hashed` has over twice the nodes' room."""
+    state, listing, nodes = tree.state[0], registry.state[0], tree.nodes
+    start_epoch(registry)
+    for group in range(listing.records if rebuilt else 0):
+        if registry.tallies[group].support:
+            withdraw(registry, group)
+    loosen(tree, ROOT)
+    for position in range(state.loose + state.cut):
+        index = tree.loose[position - state.cut] if position >= state.cut else tree.cut[position]
+        _dissolve(tree, registry, nodes[index].group)
+    if 2 * (listing.hashed + state.touched + state.loose) > len(hashed):
+        _rehash(tree, registry, hashed)
+    listing.hashed += state.touched
+
+    epoch, touched = listing.epoch, state.touched
+    for position in range(touched):
+        _fetch_slot(tree, hashed, tree.touched, position, touched)
+        index = tree.touched[U(position)]
+        node = nodes[index]
+        node.flags &= ~TOUCHED
+        if node.flags & (LOOSE | DEAD) or not first_visit(registry.tallies[U(node.group)], epoch):
+            continue
+        if not _moved_together(nodes, index):
+            _dissolve(tree, registry, node.group)
+            continue
+        registry.tallies[U(node.group)].support = node.support
+        note_recount(registry, node.group)
+        twin = _find_twin(tree, hashed, index)
+        if twin >= 0:
+            _dissolve(tree, registry, nodes[twin].group)
+            _dissolve(tree, registry, node.group)
+
+    position = 0
+    while position < state.loose:
+        _fetch_slot(tree, hashed, tree.loose, position, state.loose)
+        index = tree.loose[U(position)]
+        node = nodes[index]
+        position += 1
+        if node.flags & DEAD:
+            continue
+        twin = _find_twin(tree, hashed, index)
+        while twin >= 0 and not nodes[twin].flags & GROUPED:
+            _dissolve(tree, registry, nodes[twin].group)
+            twin = _find_twin(tree, hashed, index)
+        node.flags |= GROUPED
+        if twin >= 0:
+            node.next = nodes[twin].next
+            nodes[twin].next = index
+        else:
+            node.next = index
+            tree.touched[U(listing.groups)] = index
+            listing.groups += 1
+    listing.hashed += listing.groups
+
+
+@step
+def _is_subset(nodes: Array, small: int, large: int) -> bool:
+    while small != ROOT and large != ROOT and nodes[large].item <= nodes[small].item:
+        if nodes[large].item == nodes[small].item:
+            small = nodes[small].parent
+        large = nodes[large].parent
+    return small == ROOT
+
+
+@step
+def _measure_members(nodes: Array, items: Array, members: Array, head: int) -> Array:
+    """Fill `members`. The one with most items, its path's perfect ones included, spells the closure."""
+    count, widest, most, index = 0, head, -1, head
+    while True:
+        depth, perfects, mask, key, above = 0, 0, ZERO, ZERO, index
+        while above != ROOT:
+            node = nodes[U(above)]
+            depth += 1
+            perfects += node.perfects
+            mask |= ONE << U(node.item & 63)
+            key += items[node.item].low
+            above = int(node.parent)
+        member = members[U(count)]
+        member.node, member.depth, member.mask, member.key = index, depth, mask, key
+        count += 1
+        if depth + perfects > most:
+            widest, most = index, depth + perfects
+        nodes[U(index)].flags &= ~(BORN | LOOSE | GROUPED | GENERATOR)
+        index = int(nodes[U(index)].next)
+        if index == head:
+            return count, widest, most
+
+
+@step
+def _find_generators(nodes: Array, members: Array, count: int) -> Array:
+    """Flag the minimal members, smallest first. Returns their number and a hash of them."""
+    generators, done, shape = 0, 0, ZERO
+    while done < count:
+        depth = MAX_DEPTH
+        for position in range(done, count):
+            depth = min(depth, members[U(position)].depth)
+        smaller = generators
+        for position in range(done, count):
+            member = members[U(position)]
+            if member.depth != depth:
+                continue
+            index, mask, key = member.node, member.mask, member.key
+            members[U(position)] = members[U(done)]
+            done += 1
+            minimal = True
+            for other in range(U(smaller)):
+                if members[other].mask & ~mask == 0 and _is_subset(nodes, members[other].node, index):
+                    minimal = False
+                    break
+            if minimal:
+                nodes[index].flags |= GENERATOR
+                members[U(generators)].node, members[U(generators)].mask = index, mask
+                generators += 1
+                shape += mix(key + ONE)
+    return generators, shape
+
+
+@step
+def _spell_closure(tree: Tree, items: Array, index: int, pool: Array, out: int) -> Array:
+    low, high = ZERO, ZERO
+    while index != ROOT:
+        node = tree.nodes[U(index)]
+        item, remaining, position = items[node.item], node.perfects, U(node.first)
+        while True:
+            pool[U(out)] = item.id
+            low, high, out = low + item.low, high + item.high, out + 1
+            if remaining == 0:
+                break
+            while tree.entries[position].link != PERFECT:
+                position += ONE
+            item, remaining, position = items[tree.entries[position].item], remaining - 1, position + ONE
+        index = int(node.parent)
+    return low, high
+
+
+@kernel
+def describe(tree: Tree, registry: Registry, items: Array, members: Array, slots: Array) -> int:
+    """Give each new group its closed pattern, generators and record, and end the update."""
+    state, listing, nodes, patterns = tree.state[0], registry.state[0], tree.nodes, registry.patterns
+    mask = 1
+    while mask < 2 * listing.removed:
+        mask = 2 * mask + 1
+    for slot in range(mask + 1):
+        slots[slot] = 0
+    for position in range(listing.removed):
+        group = registry.removed[position]
+        slots[key_slot(slots, mask, patterns, patterns[group].low, patterns[group].high)] = group + 1
+
+    while listing.described < listing.groups:
+        head = int(tree.touched[listing.described])
+        count, widest, size = _measure_members(nodes, items, members, head)
+        group = -1
+        if size:
+            if not has_record_room(registry, size):
+                return NEEDS_REGISTRY_ROOM
+            low, high = _spell_closure(tree, items, widest, registry.pool, listing.pool)
+            generators, shape = _find_generators(nodes, members, count)
+            group = slots[key_slot(slots, mask, patterns, low, high)] - 1
+            if group < 0:
+                group = add_record(registry, low, high, size, nodes[head].support)
+            else:
+                registry.tallies[group].support = nodes[head].support
+                listing.listed += 1
+                note_recount(registry, group)
+                if patterns[group].shape != shape:
+                    registry.reshaped[listing.reshaped] = group
+                    listing.reshaped += 1
+            pattern = patterns[U(group)]
+            pattern.head, pattern.shape, pattern.generators = head, shape, generators
+            listing.generators += generators
+        for position in range(count):
+            nodes[U(head)].group = group
+            head = int(nodes[U(head)].next)
+        listing.described += 1
+
+    removed = 0
+    for position in range(listing.removed):
+        registry.removed[removed] = registry.removed[position]
+        removed += registry.tallies[registry.removed[position]].support == 0
+    listing.removed = removed
+    for position in range(state.cut):
+        tree.free[state.free + position] = tree.cut[position]
+    state.free += state.cut
+    state.touched = state.loose = state.cut = 0
+    return DONE

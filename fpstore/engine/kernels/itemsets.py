@@ -1,0 +1,58 @@
+"""Loops over plain lists of itemsets: counting them in baskets, and writing them as text."""
+
+from fpstore.engine.kernels.bits import ALL, ZERO, U, set_bit
+from fpstore.engine.kernels.compiler import kernel, popcount
+from fpstore.engine.kernels.layout import Array
+
+
+@kernel
+def count_in_baskets(
+    itemsets: Array, baskets: Array, first: int, end: int, columns: Array, words: Array, counts: Array
+) -> None:
+    """Add to `counts` how many of baskets[first:end] hold each non-empty itemset.
+
+    `columns` numbers the itemsets' items from 1; `words` has a bitmap's room for each, and for 0.
+    """
+    width = U((end - first + 63) >> 6)
+    for word in range(len(words)):
+        words[word] = ZERO
+    for row in range(first, end):
+        for cell in range(U(baskets.offsets[row]), U(baskets.offsets[row + 1])):
+            set_bit(words, U(columns[U(baskets.items[cell])]) * width, row - first)
+    for index in range(len(counts)):
+        for word in range(width):
+            words[word] = ALL
+        for cell in range(U(itemsets.offsets[index]), U(itemsets.offsets[index + 1])):
+            column = U(columns[U(itemsets.items[cell])]) * width
+            for word in range(width):
+                words[word] &= words[column + word]
+        for word in range(width):
+            counts[index] += popcount(words[word])
+
+
+@kernel
+def write_itemsets(itemsets: Array, ranks: Array, names: Array, starts: Array, marks: Array, out: Array) -> int:
+    """Write each itemset as its names in rank order; return where the text ends.
+
+    Name r is names[starts[r]:starts[r + 1]] and ends in a comma. `marks` is the opening bracket,
+    the closing one and the separator. Overwrites the items with their ranks.
+    """
+    items, end = itemsets.items, ZERO
+    for index in range(len(itemsets.offsets) - 1):
+        first, last = itemsets.offsets[index], itemsets.offsets[index + 1]
+        for cell in range(first, last):
+            rank, place = ranks[U(items[U(cell)])], cell
+            while place > first and items[U(place - 1)] > rank:
+                items[U(place)] = items[U(place - 1)]
+                place -= 1
+            items[U(place)] = rank
+        out[end] = marks[0]
+        end += U(1)
+        for cell in range(U(first), U(last)):
+            for byte in range(U(starts[U(items[cell])]), U(starts[U(items[cell] + 1)])):
+                out[end] = names[byte]
+                end += U(1)
+        end -= U(last > first)
+        out[end], out[end + U(1)] = marks[1], marks[2]
+        end += U(2)
+    return int(end)

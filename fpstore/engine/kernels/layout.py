@@ -1,0 +1,146 @@
+"""The arrays that kernels share.
+
+An item's *id* is the caller's number for it. Its *code* is its place in the tree's order: 0 is the
+commonest item, and an itemset is spelled from its highest code down, so new items come first.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+Array = Any
+
+
+def _record(**fields: str) -> np.dtype:
+    return np.dtype(list(fields.items()), align=True)
+
+
+def _counters(*names: str) -> np.dtype:
+    return _record(**dict.fromkeys(names, "i8"))
+
+
+# Why a kernel returned.
+DONE, NEEDS_TREE_ROOM, NEEDS_BITMAP_ROOM, NEEDS_DATA, NEEDS_REGISTRY_ROOM = range(5)
+
+# Every subset of a node is a node, so a tree of depth d has 2**d nodes.
+MAX_DEPTH = 40
+ROOT = 0
+
+# 128 random bits. The sum over a set identifies the set.
+WEIGHT = _record(low="u8", high="u8")
+
+# A node is a frequent itemset P. `low` and `high` are the signature of its TID-list. `bound` is
+# the most that a candidate without an entry can have as support, or NO_BOUND if each has one.
+# `next` links the ring of nodes in its class, `group`.
+NODE = _record(
+    low="u8", high="u8", first="u4", size="u4", support="i4", bound="i4", parent="u4", item="u4",
+    group="i4", next="u4", perfects="i4", flags="u4",
+)  # fmt: skip
+NO_BOUND = -1
+TOUCHED, UNSETTLED, UNSETTLED_BELOW, BORN, UNCOUNTED, LOOSE, GROUPED, GENERATOR, DEAD = (1 << n for n in range(9))
+
+# An entry is P plus one item. `link` is its node, or one of the values below.
+ENTRY = _record(item="u4", count="i4", link="i4", owner="u4")
+PERFECT = -1
+INFREQUENT = -2
+# Lower links are infrequent too. They are the border's notes: passed over, or listed in a record.
+NOT_BORDER = -3
+FIRST_LISTED = -4
+# The count of an entry that is not in use.
+VACANT = -1
+
+TREE_STATE = _counters(
+    "min_count", "floor_count", "keep_count", "highest_bound", "nodes", "entries", "free",
+    "touched", "loose", "cut", "pending",
+)  # fmt: skip
+
+
+class Tree(NamedTuple):
+    """The generator-enumeration tree. The root has an entry for every code, in order."""
+
+    state: Array
+    nodes: Array
+    entries: Array
+    free: Array  # unused nodes
+    touched: Array  # nodes whose TID-list the batch changed
+    loose: Array  # nodes whose class must be worked out again
+    cut: Array  # nodes that the batch removed
+    branches: Array  # a walk's stack of nodes
+    pending: Array  # codes whose subtrees are unsettled
+    is_pending: Array
+
+
+POSTING_LIST = _record(start="i8", size="i4", room="i4")
+TABLE_STATE = _counters("rows", "postings", "present")
+
+
+class Table(NamedTuple):
+    """Baskets, by row and by item."""
+
+    state: Array
+    starts: Array  # row r is cells[starts[r]:starts[r + 1]]
+    cells: Array  # codes, ascending in each row
+    slots: Array  # the caller's number for each row, or -1 once it is deleted
+    weights: Array
+    lists: Array  # for each code, where its rows are in `postings`
+    postings: Array
+    present: Array  # the codes that occurred when the table was indexed, ascending
+
+
+class Bitmaps(NamedTuple):
+    """TID-lists with one bit for each row."""
+
+    columns: Array  # for each code, where its bitmap starts in `words`; 0 if it has none
+    words: Array
+    weights: Array
+
+
+# A node on the walk's stack, with the batch's count and its column.
+BRANCH = _record(node="u4", item="u4", gain="i8", column="i8")
+FRAME = _record(low="u8", high="u8", gain="i8", node="i8", first="i8", end="i8", at="i8")
+SCRATCH_STATE = _counters("words_needed", "paths_needed", "rows_needed")
+WANTS_ROWS, WANTS_BITMAP = 1, 2
+
+
+class Scratch(NamedTuple):
+    """Working room for one thread. `gains`, `marks` and the projection's columns are zero at rest."""
+
+    state: Array
+    gains: Array
+    seen: Array
+    marks: Array
+    draft: Array
+    frames: Array
+    paths: Array  # one bitmap for each depth
+    wanted: Array  # for each code, the data that a walk lacked
+    projection: Bitmaps
+
+
+ITEM = _record(low="u8", high="u8", id="i4")
+
+# A node of the class being described: `mask` has a bit for each item, `key` identifies them.
+MEMBER = _record(mask="u8", key="u8", node="u4", depth="i4")
+
+# A listed itemset: `low` and `high` identify its items, `shape` its generators; `head` is a node.
+PATTERN = _record(low="u8", high="u8", shape="u8", start="i8", size="i4", generators="i4", head="i4")
+# Apart from PATTERN, because most updates read nothing else. `previous` is the support before
+# update `epoch`. A support of 0 marks an unused record.
+TALLY = _record(support="i4", previous="i4", epoch="i8")
+REGISTRY_STATE = _counters(
+    "epoch", "records", "pool", "free", "listed", "generators", "added", "removed", "recounted",
+    "reshaped", "groups", "described", "hashed", "pool_needed",
+)  # fmt: skip
+
+
+class Registry(NamedTuple):
+    """The listed classes, or the listed border, and what the last update did to them."""
+
+    state: Array
+    patterns: Array
+    tallies: Array
+    pool: Array  # item ids; only ever appended to
+    free: Array
+    added: Array
+    removed: Array
+    recounted: Array
+    reshaped: Array  # kept, with other generators

@@ -1,0 +1,60 @@
+"""Reading the settled tree: finding itemsets in it, and spelling its nodes."""
+
+from fpstore.engine.kernels.bits import U
+from fpstore.engine.kernels.compiler import kernel, step
+from fpstore.engine.kernels.layout import GENERATOR, INFREQUENT, ROOT, Array, Registry, Tree
+
+
+@step
+def link_to(tree: Tree, index: int, code: int) -> int:
+    """The link of a node's entry for a code; INFREQUENT if it has none."""
+    node, entries = tree.nodes[U(index)], tree.entries
+    low, size = U(node.first), U(node.size)
+    if index == ROOT:
+        return int(entries[low + U(code)].link)
+    if size == 0:
+        return INFREQUENT
+    while size > 1:
+        half = size >> U(1)
+        low += half * U(entries[low + half].item <= code)
+        size -= half
+    return int(entries[low].link) if entries[low].item == code else INFREQUENT
+
+
+@step
+def spell_node(nodes: Array, index: int, codes: Array, start: int) -> int:
+    """Write a node's codes, ascending, at `start`; return where they end."""
+    while index != ROOT:
+        codes[U(start)] = nodes[U(index)].item
+        index = int(nodes[U(index)].parent)
+        start += 1
+    return start
+
+
+@kernel
+def list_generators(tree: Tree, registry: Registry, groups: Array, out: Array) -> None:
+    """The generator nodes of these classes, class by class."""
+    count = 0
+    for position in range(len(groups)):
+        index = head = int(registry.patterns[groups[position]].head)
+        while True:
+            if tree.nodes[index].flags & GENERATOR:
+                out[count] = index
+                count += 1
+            index = int(tree.nodes[index].next)
+            if index == head:
+                break
+
+
+@kernel
+def spell_nodes(nodes: Array, items: Array, indexes: Array, offsets: Array, out: Array) -> None:
+    """Fill `offsets`, and `out` with the nodes' item ids if it has room for them."""
+    end = offsets[0] = 0
+    for position in range(len(indexes)):
+        index = indexes[position]
+        while index != ROOT:
+            if end < len(out):
+                out[end] = items[nodes[index].item].id
+            index = nodes[index].parent
+            end += 1
+        offsets[position + 1] = end

@@ -1,0 +1,88 @@
+"""Records of listed itemsets, for classes and for the border alike."""
+
+from fpstore.engine.kernels.bits import U
+from fpstore.engine.kernels.compiler import kernel, step
+from fpstore.engine.kernels.layout import Array, Registry
+
+
+@step
+def start_epoch(registry: Registry) -> None:
+    """Forget the last update's events. Its removed records could be read until now."""
+    state = registry.state[0]
+    for position in range(state.removed):
+        registry.free[state.free + position] = registry.removed[position]
+    state.free += state.removed
+    state.epoch += 1
+    state.added = state.removed = state.recounted = state.reshaped = state.groups = state.described = 0
+
+
+@step
+def has_record_room(registry: Registry, size: int) -> bool:
+    state = registry.state[0]
+    state.pool_needed = size
+    return state.pool + size <= len(registry.pool) and (state.free > 0 or state.records < len(registry.patterns))
+
+
+@step
+def add_record(registry: Registry, low: int, high: int, size: int, support: int) -> int:
+    """List the `size` items that were written at the end of the pool."""
+    state = registry.state[0]
+    if state.free:
+        state.free -= 1
+        index = int(registry.free[state.free])
+    else:
+        index = state.records
+        state.records += 1
+    pattern, tally = registry.patterns[U(index)], registry.tallies[U(index)]
+    pattern.low, pattern.high, pattern.start, pattern.size, pattern.generators = low, high, state.pool, size, 0
+    tally.support, tally.previous, tally.epoch = support, 0, state.epoch
+    registry.added[state.added] = index
+    state.pool += size
+    state.added += 1
+    state.listed += 1
+    return index
+
+
+@step
+def first_visit(tally: Array, epoch: int) -> bool:
+    if tally.epoch == epoch:
+        return False
+    tally.previous, tally.epoch = tally.support, epoch
+    return True
+
+
+@step
+def note_recount(registry: Registry, index: int) -> None:
+    registry.recounted[U(registry.state[0].recounted)] = index
+    registry.state[0].recounted += 1
+
+
+@step
+def withdraw(registry: Registry, index: int) -> None:
+    """Unlist a record. A class is listed again if its closed pattern turns up in the same update."""
+    state, tally = registry.state[0], registry.tallies[U(index)]
+    first_visit(tally, state.epoch)
+    tally.support = 0
+    registry.removed[state.removed] = index
+    state.removed += 1
+    state.listed -= 1
+    state.generators -= registry.patterns[U(index)].generators
+
+
+@step
+def key_slot(slots: Array, mask: int, keys: Array, low: int, high: int) -> int:
+    """The slot of an open hash table that holds this key's index plus one, or is empty."""
+    slot = U(low) & U(mask)
+    while slots[slot] and (keys[slots[slot] - 1].low != low or keys[slots[slot] - 1].high != high):
+        slot = (slot + U(1)) & U(mask)
+    return int(slot)
+
+
+@kernel
+def match_keys(known: Array, sought: Array, slots: Array, found: Array) -> None:
+    """For each sought key, the last index at which it is known, or -1. `slots` is zeroed room."""
+    mask = len(slots) - 1
+    for index in range(len(known)):
+        slots[key_slot(slots, mask, known, known[index].low, known[index].high)] = index + 1
+    for index in range(len(sought)):
+        found[index] = slots[key_slot(slots, mask, known, sought[index].low, sought[index].high)] - 1

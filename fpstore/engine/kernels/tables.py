@@ -1,0 +1,206 @@
+"""Baskets by row and by item: indexing, keeping up with batches, counting and projecting."""
+
+from fpstore.engine.kernels.bits import ALL, ONE, ZERO, U, drain_marks, draw_weight, set_bit
+from fpstore.engine.kernels.compiler import kernel, prefetch, step
+from fpstore.engine.kernels.layout import Array, Bitmaps, Scratch, Table
+
+_LOOK_AHEAD = 8
+
+
+@kernel
+def count_items(items: Array, counts: Array) -> None:
+    for index in range(len(items)):
+        counts[U(items[index])] += 1
+
+
+@kernel
+def draw_weights(weights: Array, seed: Array) -> None:
+    for number in range(len(weights)):
+        draw_weight(weights[number], seed, number)
+
+
+@kernel
+def gather(source: Array, starts: Array, offsets: Array, out: Array) -> None:
+    """Fill each out[offsets[n]:offsets[n + 1]] from source[starts[n]:]."""
+    for run in range(len(starts)):
+        start, offset = U(starts[run]), U(offsets[run])
+        for index in range(U(offsets[run + 1] - offsets[run])):
+            out[offset + index] = source[start + index]
+
+
+@kernel
+def index_baskets(
+    table: Table, marks: Array, code_of: Array, seed: Array, items: Array, offsets: Array, slots: Array, spare: int
+) -> None:
+    """Fill a table, sorting each row by turning the baskets into item lists and back.
+
+    Each item's list gets `spare` quarters of its size as extra room.
+    """
+    state, lists, postings, starts, present = table.state[0], table.lists, table.postings, table.starts, table.present
+    for index in range(state.present):
+        lists[present[index]].size = lists[present[index]].room = 0
+    for index in range(len(items)):
+        code = code_of[U(items[index])]
+        if lists[code].room == 0:
+            set_bit(marks, 0, code)
+        lists[code].room += 1
+    state.present = drain_marks(marks, len(lists), present)
+    used = 0
+    for index in range(state.present):
+        posting_list = lists[present[index]]
+        posting_list.start = used
+        posting_list.room += spare * (posting_list.room >> 2)
+        used += posting_list.room
+    state.postings, state.rows = used, len(slots)
+
+    # Until the cells are placed, starts[row + 1] is where the row's next cell goes.
+    starts[0] = used = 0
+    for row in range(len(slots)):
+        starts[row + 1] = used
+        table.slots[row] = slots[row]
+        draw_weight(table.weights[row], seed, slots[row])
+        for cell in range(U(offsets[row]), U(offsets[row + 1])):
+            posting_list = lists[code_of[U(items[cell])]]
+            end = U(posting_list.start + posting_list.size)
+            if posting_list.size == 0 or postings[end - ONE] != row:
+                postings[end] = row
+                posting_list.size += 1
+                used += 1
+    for index in range(state.present):
+        code = present[index]
+        for posting in range(U(lists[code].start), U(lists[code].start + lists[code].size)):
+            cursor = U(postings[posting]) + ONE
+            table.cells[U(starts[cursor])] = code
+            starts[cursor] += 1
+
+
+@kernel
+def absorb_batch(table: Table, bitmaps: Bitmaps, row_of: Array, batch: Table, deleted: int) -> bool:
+    """Apply a batch whose first rows are deletions. With too little room, change nothing."""
+    state, lists, postings = table.state[0], table.lists, table.postings
+    batch_rows, present = batch.state[0].rows, batch.state[0].present
+    row_shift = state.rows - deleted
+    cell_shift = table.starts[state.rows] - batch.starts[deleted]
+    if batch_rows + row_shift > len(table.slots) or batch.starts[batch_rows] + cell_shift > len(table.cells):
+        return False
+    needed = state.postings
+    for index in range(present if batch_rows > deleted else 0):
+        code = batch.present[index]
+        size = lists[code].size + batch.lists[code].size
+        needed += 2 * size if size > lists[code].room else 0
+    for row in range(deleted, batch_rows):
+        if batch.slots[row] >= len(row_of):
+            return False
+    if needed > len(postings):
+        return False
+
+    for row in range(batch_rows):
+        slot = batch.slots[row]
+        if row < deleted:
+            target = row_of[slot]
+            table.slots[target] = row_of[slot] = -1
+        else:
+            target = row_of[slot] = row + row_shift
+            table.slots[target] = slot
+            table.weights[target].low, table.weights[target].high = batch.weights[row].low, batch.weights[row].high
+            table.starts[target + 1] = batch.starts[row + 1] + cell_shift
+        for cell in range(batch.starts[row], batch.starts[row + 1]):
+            code = batch.cells[cell]
+            if bitmaps.columns[code]:
+                bitmaps.words[bitmaps.columns[code] + (target >> 6)] ^= ONE << U(target & 63)
+            if row < deleted:
+                continue
+            table.cells[cell + cell_shift] = code
+            posting_list = lists[code]
+            if posting_list.size == posting_list.room:
+                for index in range(posting_list.size):
+                    postings[state.postings + index] = postings[posting_list.start + index]
+                posting_list.start = state.postings
+                posting_list.room = 2 * (posting_list.size + batch.lists[code].size)
+                state.postings += posting_list.room
+            postings[posting_list.start + posting_list.size] = target
+            posting_list.size += 1
+    state.rows = batch_rows + row_shift
+    return True
+
+
+@kernel
+def spell_rows(table: Table, row_of: Array, ids: Array, slots: Array, offsets: Array, out: Array) -> int:
+    """Fill `offsets`, and `out` with the baskets' item ids if it has room for them.
+
+    Returns the room needed, or minus the place (from 1) of a slot that holds no basket.
+    """
+    end = offsets[0] = 0
+    for position in range(len(slots)):
+        if not 0 <= slots[position] < len(row_of) or row_of[slots[position]] < 0:
+            return -position - 1
+        row = row_of[slots[position]]
+        start, size = U(table.starts[row]), table.starts[row + 1] - table.starts[row]
+        if end + size <= len(out):
+            for cell in range(U(size)):
+                out[U(end) + cell] = ids[table.cells[start + cell]]
+        end = offsets[position + 1] = end + size
+    return end
+
+
+@kernel
+def fill_bitmap(words: Array, column: int, rows: Array, slots: Array) -> None:
+    for index in range(len(rows)):
+        if slots[rows[index]] >= 0:
+            set_bit(words, column, rows[index])
+
+
+@step
+def _fetch_ahead(table: Table, posting: int, end: int) -> None:
+    if posting + 2 * _LOOK_AHEAD < end:
+        prefetch(table.starts, table.postings[U(posting + 2 * _LOOK_AHEAD)])
+        prefetch(table.cells, table.starts[table.postings[U(posting + _LOOK_AHEAD)]])
+
+
+@step
+def count_rows(table: Table, scratch: Scratch, code: int, first: int, end: int) -> int:
+    """Count the lower codes in some of an item's rows into `gains`; list them in `seen`."""
+    gains, seen, cells = scratch.gains, scratch.seen, table.cells
+    count = ZERO
+    for posting in range(first, end):
+        _fetch_ahead(table, posting, end)
+        row = table.postings[U(posting)]
+        if table.slots[row] < 0:
+            continue
+        cell = U(table.starts[row])
+        while cells[cell] != code:
+            other = cells[cell]
+            seen[count] = other
+            count += U(gains[other] == 0)
+            gains[other] += 1
+            cell += ONE
+    return int(count)
+
+
+@step
+def project_rows(table: Table, projection: Bitmaps, code: int, first: int, end: int, words_used: int) -> None:
+    """Make a bitmap over some of an item's rows for each lower code that has a column, and for itself.
+
+    Column 0 takes the bits of all other codes, which spares a branch.
+    """
+    columns, words, cells = projection.columns, projection.words, table.cells
+    for word in range(U(words_used)):
+        words[word] = ZERO
+    position = ZERO
+    for posting in range(first, end):
+        _fetch_ahead(table, posting, end)
+        row = table.postings[U(posting)]
+        if table.slots[row] < 0:
+            continue
+        projection.weights[position].low = table.weights[row].low
+        projection.weights[position].high = table.weights[row].high
+        word, bit = position >> U(6), ONE << (position & U(63))
+        cell = U(table.starts[row])
+        while cells[cell] != code:
+            words[U(columns[cells[cell]]) + word] |= bit
+            cell += ONE
+        position += ONE
+    for word in range(position >> U(6)):
+        words[U(columns[code]) + word] = ALL
+    if position & U(63):
+        words[U(columns[code]) + (position >> U(6))] = (ONE << (position & U(63))) - ONE

@@ -1,0 +1,228 @@
+"""The engine: one exact update for any mix of insertions, deletions and a new threshold."""
+
+from collections.abc import Callable
+from fractions import Fraction
+from typing import NamedTuple
+
+import numpy as np
+
+from fpstore.engine.arrays import NO_BASKETS, Batch, Itemsets, power_of_two
+from fpstore.engine.build import Allowance, Levels, Partition, grow_locally, join_partitions
+from fpstore.engine.catalog import Catalog
+from fpstore.engine.data import BasketSource, Fetched, Resident, new_table
+from fpstore.engine.growth import TreeTooLarge, forget_border, new_scratch, settled, with_item_room
+from fpstore.engine.kernels import layout
+from fpstore.engine.kernels.border import ENDINGS, review_border
+from fpstore.engine.kernels.classes import describe, regroup
+from fpstore.engine.kernels.layout import ROOT, Array, Tree
+from fpstore.engine.kernels.lookup import list_generators, spell_nodes
+from fpstore.engine.kernels.push import mark_crossings, push_batch
+from fpstore.engine.kernels.tables import count_items, index_baskets
+from fpstore.engine.order import Order
+from fpstore.model.errors import PatternLimitError
+from fpstore.model.threshold import count_at
+
+# Below this many baskets, maintaining is never much slower than building.
+_FEW_BASKETS = 1000
+_NODES_FOR_A_PATTERN, _ENTRIES_FOR_A_PATTERN, _ITEMS_FOR_A_PATTERN = 3, 12, 64
+
+
+class Wear(NamedTuple):
+    """How far the tree has come since its item order was chosen."""
+
+    baskets_left: int
+    nodes_for_a_generator: float
+
+
+class Grown(NamedTuple):
+    """The parts of a new tree. `counts` is by code; `signature` is that of all the baskets."""
+
+    order: Order
+    counts: Array
+    partitions: list[Partition]
+    signature: tuple[int, int]
+
+
+class Maintainer:
+    """Keeps `classes`, and `border` if asked, equal to the patterns of the baskets given so far.
+
+    After an error its state is undefined.
+    """
+
+    def __init__(self, seed: Array, border_floor: Fraction, max_patterns: int, keep_border: bool) -> None:
+        self.seed, self.border_floor, self.max_patterns = seed, border_floor, max_patterns
+        self.classes = Catalog()
+        self.border = Catalog() if keep_border else None
+        self.data: Resident | None = None
+        self.transactions = self.item_count = self.min_count = 0
+        self.rebuilt = False
+        self.wear = Wear(-1, 1.0)
+        self._endings, self._codes = np.zeros(ENDINGS, np.bool_), np.zeros(layout.MAX_DEPTH + 1, np.uint32)
+
+    def adopt(self, tree: Tree, order: Order) -> None:
+        self.order, self._scratch = order, new_scratch(order.room)
+        self._batch = new_table(64, 4096, 4096, order.room)
+        self._hashed = np.empty(0, np.uint32)
+        self.tree, self._state = tree, tree.state[0]
+
+    def levels(self, min_count: int) -> Levels:
+        floor_count = count_at(self.border_floor, min_count)
+        return Levels(min_count, floor_count, max(1, floor_count * 5 // 8))
+
+    def update(self, batch: Batch, item_count: int, min_count: int, source: BasketSource | None = None) -> None:
+        """Item ids are below `item_count`. `source` is read only while the baskets are not in memory."""
+        self.rebuilt = False
+        if not self.pays_to_rebuild(len(batch.slots), min_count):
+            try:
+                self._maintain(batch, item_count, min_count, source)
+                return
+            except TreeTooLarge:
+                # A stale order can inflate the tree, so only a build can tell if the limit is passed.
+                batch = NO_BASKETS
+        if self.data is None:
+            baskets = source.everything() if source else batch
+        else:
+            baskets, self.data = self.data.baskets_after(batch), None
+        self.build(baskets, item_count, min_count)
+
+    def pays_to_rebuild(self, batch_size: int, min_count: int) -> bool:
+        baskets_left, usual_nodes = self.wear
+        if batch_size > baskets_left or batch_size > max(_FEW_BASKETS, self.transactions // 4):
+            return True
+        if 2 * min_count < self.min_count and self.transactions > _FEW_BASKETS:
+            return True
+        generators = self.classes.state["generators"]
+        return bool(generators and self.node_count > 2 * usual_nodes * generators + 5000)
+
+    @property
+    def node_count(self) -> int:
+        return int(self._state["nodes"] - self._state["free"])
+
+    def build(self, baskets: Batch, item_count: int, min_count: int) -> None:
+        def grow(levels: Levels, allowance: Allowance) -> Grown:
+            counts = np.zeros(item_count, np.int64)
+            count_items(baskets.baskets.items, counts)
+            self.data = data = Resident(baskets, Order.commonest_first(counts, self.seed))
+            partitions = grow_locally(data, levels, allowance)
+            return Grown(data.order, data.table.lists["size"], partitions, data.signature())
+
+        self.build_with(grow, len(baskets.slots), item_count, min_count)
+
+    def build_with(
+        self, grow: Callable[[Levels, Allowance], Grown], transactions: int, item_count: int, min_count: int
+    ) -> None:
+        """Replace the tree. The catalogs still give the difference from the old one."""
+        self.transactions, self.item_count, self.min_count = transactions, item_count, min_count
+        self.rebuilt, self.data, levels = True, None, self.levels(min_count)
+        limit = self.max_patterns + 10_000
+        allowance = Allowance(_NODES_FOR_A_PATTERN * limit, _ENTRIES_FOR_A_PATTERN * limit + 64 * item_count)
+        try:
+            order, counts, partitions, signature = grow(levels, allowance)
+        except TreeTooLarge:
+            raise PatternLimitError(self.max_patterns, min_count) from None
+        self.adopt(join_partitions(partitions, counts, levels), order)
+        del partitions
+        root = self.tree.nodes[ROOT]
+        root["support"], (root["low"], root["high"]) = transactions, signature
+        self.classify()
+        self.wear = Wear(max(_FEW_BASKETS, transactions), self.node_count / (self.classes.state["generators"] + 1))
+
+    def _maintain(self, batch: Batch, item_count: int, min_count: int, source: BasketSource | None) -> None:
+        rows, cells, widened = len(batch.slots), len(batch.baskets.items), item_count > self.order.room
+        if widened:
+            order = self.order.widened(item_count)
+            self.adopt(with_item_room(self.tree, order.room), order)
+        if rows > len(self._batch.slots) or cells > len(self._batch.cells):
+            self._batch = new_table(2 * rows + 64, 2 * cells + 4096, 2 * cells + 4096, self.order.room)
+        old_min_count = self.min_count
+        self.transactions += batch.growth
+        self.item_count, self.min_count = item_count, min_count
+        self.wear = Wear(self.wear.baskets_left - rows, self.wear.nodes_for_a_generator)
+
+        index_baskets(self._batch, self._scratch.marks, self.order.codes, self.seed, *batch.baskets, batch.slots, 0)
+        if self.data and (widened or not self.data.absorb(self._batch, batch.deleted)):
+            self.data = Resident(self.data.baskets_after(batch), self.order)
+        if min_count != old_min_count:
+            self.levels(min_count).apply_to(self.tree)
+        push_batch(self.tree, self._batch, self._scratch, batch.deleted)
+        if min_count != old_min_count:
+            mark_crossings(self.tree, old_min_count)
+        if self._state["pending"]:
+            self._settle(source)
+        self.classify()
+
+    def _settle(self, source: BasketSource | None) -> None:
+        nodes, entries = int(self._state["nodes"]), int(self._state["entries"])
+        if self.data:
+            self.data.trim()
+            data: Resident | Fetched = self.data
+        else:
+            assert source is not None
+            data = Fetched(source, self.order)
+
+        def check_size(tree: Tree) -> None:
+            Allowance(3 * nodes + 100_000, 4 * entries + 1_000_000).check(0, self._state["nodes"], self._state["entries"])
+
+        def supply(wanted: Array) -> Resident | Fetched:
+            if not self.data and source and source.prefers_everything(int(np.count_nonzero(wanted))):
+                self.data = Resident(source.everything(), self.order)
+                return self.data
+            (self.data or data).supply(wanted)
+            return self.data or data
+
+        self.tree, self._scratch = settled(self.tree, self._scratch, data, check_size, supply)
+
+    def classify(self) -> None:
+        """Turn the settled tree's changes into changes of the catalogs."""
+        tree, classes = self.tree, self.classes
+        if self.border is not None:
+            self._review_border(self.border)
+        if len(self._hashed) <= 2 * len(tree.nodes):
+            self._hashed = np.empty(power_of_two(2 * len(tree.nodes)), np.uint32)
+            self._members = np.empty(len(tree.nodes), layout.MEMBER)
+            self._slots = np.empty(max(len(self._hashed), power_of_two(2 * len(classes))), np.int32)
+            classes.state["hashed"] = len(self._hashed)
+        regroup(tree, classes.registry, self._hashed, self.rebuilt)
+        while describe(tree, classes.registry, self.order.items, self._members, self._slots) != layout.DONE:
+            self._check_limit()
+            classes.make_room(int(classes.state["groups"] - classes.state["described"]))
+        self._check_limit()
+
+    def list_border(self) -> Catalog:
+        """The border of an engine that does not keep it."""
+        self._review_border(border := Catalog())
+        forget_border(self.tree.entries[: self._state["entries"]])
+        return border
+
+    def _review_border(self, border: Catalog) -> None:
+        resume = 0
+        while review_border(self.tree, border.registry, self.order.items, self._endings, self._codes, resume):
+            border.make_room(len(border) + 1024)
+            resume = 1
+
+    def _check_limit(self) -> None:
+        state, limit = self.classes.state, self.max_patterns
+        if state["generators"] > limit or state["pool"] > 4 * _ITEMS_FOR_A_PATTERN * (limit + 10_000):
+            raise PatternLimitError(limit, self.min_count)
+
+    def item_counts(self) -> Array:
+        """The support of each code."""
+        root = self.tree.nodes[ROOT]
+        return self.tree.entries["count"][root["first"] : root["first"] + root["size"]]
+
+    def generator_counts(self, classes: Array) -> Array:
+        return self.classes.registry.patterns["generators"][classes]
+
+    def generator_nodes(self, classes: Array) -> Array:
+        """The generators of these classes, class by class."""
+        nodes = np.empty(self.generator_counts(classes).sum(), np.uint32)
+        list_generators(self.tree, self.classes.registry, classes, nodes)
+        return nodes
+
+    def spell(self, nodes: Array) -> Itemsets:
+        offsets, items = np.empty(len(nodes) + 1, np.int64), np.empty(12 * len(nodes), np.int32)
+        spell_nodes(self.tree.nodes, self.order.items, nodes, offsets, items)
+        if offsets[-1] > len(items):
+            items = np.empty(offsets[-1], np.int32)
+            spell_nodes(self.tree.nodes, self.order.items, nodes, offsets, items)
+        return Itemsets(items[: offsets[-1]], offsets)

@@ -1,0 +1,152 @@
+"""`PatternSpace`: the engine with no database."""
+
+from collections.abc import Callable, Collection, Iterable
+from functools import partial
+from itertools import islice
+from operator import index
+
+import numpy as np
+
+from fpstore.engine.arrays import NO_BASKETS, Batch, Itemsets
+from fpstore.engine.catalog import Catalog
+from fpstore.engine.difference import Difference
+from fpstore.engine.maintainer import Maintainer
+from fpstore.engine.numbering import Numbering
+from fpstore.engine.order import new_seed
+from fpstore.model.baskets import require_collection
+from fpstore.model.changes import Changes
+from fpstore.model.differential import ClosedPatterns
+from fpstore.model.errors import InputError, OutdatedError
+from fpstore.model.listing import ItemsetListing
+from fpstore.model.patterns import EquivalenceClass, Item, Itemset
+from fpstore.model.settings import Settings
+from fpstore.model.threshold import Share
+
+_PLAIN = frozenset([list, tuple, set, frozenset])
+
+
+class PatternSpace:
+    """The frequent classes of some baskets, kept exact in memory. Tids are 0, 1, 2, ..."""
+
+    def __init__(
+        self,
+        baskets: Iterable[Iterable[Item]] = (),
+        min_support: Share | None = None,
+        min_count: int | None = None,
+        border_floor: Share | None = None,
+        max_patterns: int | None = None,
+    ) -> None:
+        settings = Settings.parse(min_support, min_count, border_floor=border_floor, max_patterns=max_patterns)
+        self._threshold = settings.threshold
+        self._new_engine: Callable[[], Maintainer] = partial(
+            Maintainer, new_seed(), settings.border_floor, settings.max_patterns, keep_border=False
+        )
+        self._numbering, self._next_tid, self._version = Numbering(), 0, 0
+        self._build(self._arriving(baskets))
+        self._next_tid = self._engine.transactions
+
+    def _build(self, baskets: Batch) -> None:
+        self._engine = self._new_engine()
+        self._engine.build(baskets, len(self._numbering.names), self._threshold.min_count(len(baskets.slots)))
+
+    def __len__(self) -> int:
+        return len(self._engine.classes)
+
+    def __repr__(self) -> str:
+        return f"<PatternSpace: {len(self):,} classes in {self.transactions:,} baskets, min_count {self.min_count:,}>"
+
+    @property
+    def transactions(self) -> int:
+        return self._engine.transactions
+
+    @property
+    def min_count(self) -> int:
+        return self._engine.min_count
+
+    def update(
+        self,
+        insert: Iterable[Iterable[Item]] | None = None,
+        delete: Iterable[int] | None = None,
+        min_support: Share | None = None,
+        min_count: int | None = None,
+    ) -> Changes:
+        """Apply any mix of new baskets, deleted tids and a new threshold. An error changes nothing."""
+        engine, threshold = self._engine, self._threshold.replaced(min_support, min_count)
+        if delete is None:
+            batch = NO_BASKETS if insert is None else self._arriving(insert)
+        else:
+            batch = self._leaving(delete)
+            batch = batch if insert is None else Batch.of(batch, self._arriving(insert))
+        old_min_count, data = engine.min_count, engine.data
+        assert data is not None
+        rows = data.rows
+        try:
+            engine.update(batch, len(self._numbering.names), threshold.min_count(engine.transactions + batch.growth))
+        except BaseException:
+            self._build(data.baskets_before(batch, rows))
+            raise
+        self._threshold = threshold
+        self._next_tid += len(batch.slots) - batch.deleted
+        self._version += 1
+        closed_patterns = partial(self._closed_patterns, self._version)
+        return Difference(engine, batch, old_min_count, self._numbering.decode, closed_patterns)
+
+    def classes(self) -> ItemsetListing[EquivalenceClass]:
+        """Every frequent class, commonest first."""
+        engine, decode = self._engine, self._numbering.decode
+        listed, closed, supports = self._listed(engine.classes)
+        generators = iter(decode(engine.spell(engine.generator_nodes(listed))))
+        rows = (
+            EquivalenceClass(items, tuple(islice(generators, count)), support)
+            for items, count, support in zip(closed, engine.generator_counts(listed).tolist(), supports, strict=True)
+        )
+        return ItemsetListing(EquivalenceClass, rows, self.transactions)
+
+    def border(self) -> ItemsetListing[Itemset]:
+        """The near negative border, commonest first."""
+        _, items, supports = self._listed(self._engine.list_border())
+        return ItemsetListing(Itemset, map(Itemset, items, supports), self.transactions)
+
+    def _listed(self, catalog: Catalog) -> tuple[np.ndarray, list[tuple[Item, ...]], list[int]]:
+        listed = catalog.listed()
+        listed = listed[np.argsort(-catalog.supports[listed], kind="stable")]
+        return listed, self._numbering.decode(catalog.itemsets(listed)), catalog.supports[listed].tolist()
+
+    def _closed_patterns(self, version: int) -> ClosedPatterns:
+        if version != self._version:
+            raise OutdatedError
+        return zip(*self._listed(self._engine.classes)[1:], strict=True)
+
+    def _arriving(self, baskets: Iterable[Iterable[Item]]) -> Batch:
+        if type(baskets) is not list:
+            require_collection(baskets, "the baskets")
+            baskets = list(baskets)
+        if not _PLAIN.issuperset(map(type, baskets)):
+            baskets = [_as_list(basket) for basket in baskets]
+        encoded = self._encode(baskets)  # type: ignore[arg-type]
+        return Batch(encoded, np.arange(self._next_tid, self._next_tid + len(baskets)))
+
+    def _encode(self, baskets: list[Collection[Item]]) -> Itemsets:
+        numbering = self._numbering
+        try:
+            encoded = numbering.encode(baskets)
+        except TypeError as error:
+            raise InputError(f"an item must be a plain value such as text or a number ({error})") from None
+        if None not in numbering:
+            return encoded
+        del numbering[None]
+        return numbering.encode([[item for item in basket if item is not None] for basket in baskets])
+
+    def _leaving(self, tids: Iterable[int]) -> Batch:
+        require_collection(tids, "the tids to delete")
+        try:
+            slots = np.array(list(dict.fromkeys(map(index, tids))), np.int64)
+        except (TypeError, OverflowError) as error:
+            raise InputError(f"a tid must be a whole number ({error})") from None
+        assert self._engine.data is not None
+        return self._engine.data.baskets_leaving(slots)
+
+
+def _as_list(basket: Iterable[Item]) -> list[Item]:
+    require_collection(basket, "a basket")
+    return list(basket)
