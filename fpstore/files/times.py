@@ -23,10 +23,12 @@ def parse_time(text: str) -> Readings:
     day, *clock = _CLOCK.split(text, maxsplit=1)
     try:
         at = _parse_clock(clock[0]) if clock else time()
-        first, second = (date and _in_utc(datetime.combine(date, at)) for date in _parse_day(day))
+        first, second = _parse_day(day)
+        return first and _in_utc(datetime.combine(first, at)), second and _in_utc(
+            datetime.combine(second, at)
+        )
     except (ValueError, OverflowError):
         return None, None
-    return first, second
 
 
 def _in_utc(moment: datetime) -> datetime:
@@ -62,7 +64,7 @@ def _first_fit(text: str, formats: tuple[str, ...]) -> datetime | None:
 def _parse_clock(text: str) -> time:
     if (twelve := _TWELVE_HOURS.fullmatch(text)) and int(twelve[1]) <= 12:
         text = f"{int(twelve[1]) % 12 + 12 * (twelve[3] in 'Pp')}{twelve[2]}{twelve[4]}"
-    text = re.sub(r"UTC|GMT", "", text).replace(" ", "")
+    text = text.replace("UTC", "").replace("GMT", "").replace(" ", "")
     return time.fromisoformat("0" + text if text[1] == ":" else text)
 
 

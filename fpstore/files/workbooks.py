@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import IO
 
-from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook
+from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, MergedCellsNotSupported
 
 from fpstore.files.cells import cell_text
 from fpstore.files.grid import BLOCK_CELLS, Block, Grid, Origin
@@ -27,9 +27,9 @@ def _choose_sheet(workbook: CalamineWorkbook, origin: Origin, options: ReadOptio
     if options.sheet is not None:
         for name in sorted(names, key=lambda name: name != options.sheet):
             if name_key(name) == name_key(options.sheet):
-                return workbook.get_sheet_by_name(name, load_merged_cells=True)
+                return _load_sheet(workbook, name)
         raise origin.fault(f"there is no --sheet {options.sheet!r}; the sheets are {', '.join(names)}")
-    sheets = [workbook.get_sheet_by_name(name, load_merged_cells=True) for name in names]
+    sheets = [_load_sheet(workbook, name) for name in names]
     filled = [sheet for sheet in sheets if sheet.height] or sheets[:1]
     fitting = [sheet for sheet in filled if _has_columns(sheet, options.columns)] or filled
     if len(fitting) != 1:
@@ -37,6 +37,20 @@ def _choose_sheet(workbook: CalamineWorkbook, origin: Origin, options: ReadOptio
     if len(filled) > 1:
         origin.account.note(f"read only the sheet {fitting[0].name!r}, which has the columns")
     return fitting[0]
+
+
+def _load_sheet(workbook: CalamineWorkbook, name: str) -> CalamineSheet:
+    try:
+        return workbook.get_sheet_by_name(name, load_merged_cells=True)
+    except MergedCellsNotSupported:
+        return workbook.get_sheet_by_name(name, load_merged_cells=False)
+
+
+def _merged_ranges(sheet: CalamineSheet) -> list[tuple[tuple[int, int], tuple[int, int]]]:
+    try:
+        return sheet.merged_cell_ranges
+    except MergedCellsNotSupported:  # in ods files
+        return []
 
 
 def _has_columns(sheet: CalamineSheet, columns: tuple[str, ...]) -> bool:
@@ -49,7 +63,7 @@ def _blocks(sheet: CalamineSheet) -> Iterator[Block]:
         return
     rows = sheet.to_python()
     # A cell merged downwards, such as an order number beside its lines, stands in each of its rows.
-    for (top, left), (bottom, _) in sheet.merged_cell_ranges or ():
+    for (top, left), (bottom, _) in _merged_ranges(sheet):
         first, column = top - sheet.start[0], left - sheet.start[1]
         if first >= 0 and 0 <= column < sheet.width:
             for row in rows[first + 1 : bottom - sheet.start[0] + 1]:
