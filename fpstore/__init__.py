@@ -7,17 +7,17 @@ from fpstore.model.errors import FpstoreError, InputError, PatternLimitError, St
 
 if TYPE_CHECKING:
     from fpstore import reference
-    from fpstore.space import PatternSpace
+    from fpstore.api.space import PatternSpace
+    from fpstore.api.store import Store, attach, create, open
     from fpstore.storage.migrate import include_name
-    from fpstore.store import Store, attach, create, open
 
 # Imported on first use, so that a command loads only the libraries that it needs.
 _HOMES = {
-    "PatternSpace": "fpstore.space",
-    "Store": "fpstore.store",
-    "attach": "fpstore.store",
-    "create": "fpstore.store",
-    "open": "fpstore.store",
+    "PatternSpace": "fpstore.api.space",
+    "Store": "fpstore.api.store",
+    "attach": "fpstore.api.store",
+    "create": "fpstore.api.store",
+    "open": "fpstore.api.store",
     "include_name": "fpstore.storage.migrate",
 }
 

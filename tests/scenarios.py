@@ -11,7 +11,10 @@ def random_baskets(rng):
         if rng.random() < 0.3:
             chances[rng.choice(names)] = rng.random()
         baskets = [[name for name in names if rng.random() < chances[name]] for _ in range(count)]
-        return [basket + [implied[x] for x in basket if x in implied and rng.random() < 0.95] for basket in baskets]
+        return [
+            basket + [implied[x] for x in basket if x in implied and rng.random() < 0.95]
+            for basket in baskets
+        ]
 
     return draw
 

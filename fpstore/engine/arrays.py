@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fpstore.engine.kernels.layout import WEIGHT, Array
+from fpstore.engine.kernels.itemsets import sort_itemsets
+from fpstore.engine.kernels.layout import KEY, Array
 from fpstore.engine.kernels.registry import match_keys
 from fpstore.engine.kernels.tables import gather
 
@@ -42,7 +43,22 @@ class Itemsets(NamedTuple):
         return self.offsets[1:] - self.offsets[:-1]
 
     def taken(self, positions: Array) -> "Itemsets":
-        return Itemsets.gathered(self.items, self.offsets[:-1][positions], self.sizes[positions])
+        starts = self.offsets[:-1][positions]
+        return Itemsets.gathered(self.items, starts, self.offsets[1:][positions] - starts)
+
+    def sorted(self) -> "Itemsets":
+        """Sorted and without repeats. Uses up this one's arrays."""
+        sort_itemsets(self)
+        return Itemsets(self.items[: self.offsets[-1]], self.offsets)
+
+    @classmethod
+    def from_blobs(cls, blobs: Sequence[bytes]) -> "Itemsets":
+        sizes = np.fromiter(map(len, blobs), np.int64, len(blobs)) >> 2
+        return cls(np.frombuffer(bytearray().join(blobs), "<i4"), offsets_of(sizes))
+
+    def to_blobs(self) -> list[bytes]:
+        data = self.items.astype("<i4", copy=False).tobytes()
+        return [data[start:end] for start, end in pairwise((self.offsets * 4).tolist())]
 
     def tolist(self) -> list[list[int]]:
         items = self.items.tolist()
@@ -64,7 +80,7 @@ class Batch(NamedTuple):
     @classmethod
     def joined(cls, parts: Sequence["Batch"]) -> "Batch":
         parts = [part for part in parts if len(part.slots)] or [NO_BASKETS]
-        slots = np.concatenate([part.slots for part in parts])
+        slots = np.concatenate([part.slots for part in parts]) if len(parts) > 1 else parts[0].slots
         return cls(Itemsets.joined([part.baskets for part in parts]), slots)
 
     @property
@@ -103,7 +119,7 @@ def power_of_two(at_least: int) -> int:
 
 
 def keys_of(patterns: Array, indexes: Array) -> Array:
-    keys = np.empty(len(indexes), WEIGHT)
+    keys = np.zeros(len(indexes), KEY)
     keys["low"], keys["high"] = patterns["low"][indexes], patterns["high"][indexes]
     return keys
 

@@ -74,7 +74,9 @@ class _Data:
         column = self._words_used
         self._words_used += self._stride
         if self._words_used > len(self.bitmaps.words):
-            self.bitmaps = self.bitmaps._replace(words=resized(self.bitmaps.words, 2 * self._words_used, column))
+            self.bitmaps = self.bitmaps._replace(
+                words=resized(self.bitmaps.words, 2 * self._words_used, column)
+            )
         self.bitmaps.columns[code] = column
         fill_bitmap(self.bitmaps.words, column, rows, slots)
 
@@ -112,6 +114,11 @@ class Resident(_Data):
             start, size, _ = table.lists[code].item()
             self._add_bitmap(code, table.postings[start : start + size], table.slots)
 
+    def slots_with(self, item: int) -> Array:
+        start, size, _ = self.table.lists[self.order.codes[item]].item()
+        slots = self.table.slots[self.table.postings[start : start + size]]
+        return slots[slots >= 0]
+
     def trim(self) -> None:
         """Drop the bitmaps once they fill their share of memory."""
         if self._words_used > _MAX_BITMAP_WORDS:
@@ -145,7 +152,9 @@ class Fetched(_Data):
     """The little that one update needs, read from a source on demand. Bitmaps are by slot."""
 
     def __init__(self, source: BasketSource, order: Order) -> None:
-        super().__init__(_indexed(NO_BASKETS, order, spare=0), order, np.empty(source.slot_count, layout.WEIGHT))
+        super().__init__(
+            _indexed(NO_BASKETS, order, spare=0), order, np.empty(source.slot_count, layout.WEIGHT)
+        )
         self._source = source
         self._all_live = np.zeros(source.slot_count, np.int32)
         self.width = (source.slot_count + 63) >> 6

@@ -81,7 +81,9 @@ class Difference(Changes):
 
     def _class_changes(self) -> Iterator[ClassChange]:
         for itemsets, old, new, codes in (self.added, self.removed):
-            yield from map(ClassChange.decoded, codes.tolist(), self._name(itemsets), old.tolist(), new.tolist())
+            yield from map(
+                ClassChange.decoded, codes.tolist(), self._name(itemsets), old.tolist(), new.tolist()
+            )
 
     def counts(self) -> dict[str, int]:
         counts = dict.fromkeys(("winner", "loser", "split", "merged"), 0)

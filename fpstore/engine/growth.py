@@ -30,7 +30,18 @@ def new_tree(counts: Array, node_room: int, entry_room: int) -> Tree:
 def assemble_tree(state: Array, nodes: Array, entries: Array, item_room: int) -> Tree:
     free, touched, loose, cut = (np.empty(len(nodes) + 1, np.uint32) for _ in range(4))
     pending, is_pending = np.empty(item_room, np.uint32), np.zeros(item_room, np.bool_)
-    return Tree(state, nodes, entries, free, touched, loose, cut, np.empty(len(nodes) + 1, layout.BRANCH), pending, is_pending)
+    return Tree(
+        state,
+        nodes,
+        entries,
+        free,
+        touched,
+        loose,
+        cut,
+        np.empty(len(nodes) + 1, layout.BRANCH),
+        pending,
+        is_pending,
+    )
 
 
 def _root_entries(counts: Array, first_code: int) -> Array:
@@ -50,7 +61,9 @@ def with_item_room(tree: Tree, item_room: int) -> Tree:
     old["count"], old["link"] = layout.VACANT, layout.INFREQUENT
     root["first"], root["size"] = used, item_room
     tree.state["entries"] += item_room
-    return tree._replace(pending=resized(tree.pending, item_room), is_pending=resized(tree.is_pending, item_room))
+    return tree._replace(
+        pending=resized(tree.pending, item_room), is_pending=resized(tree.is_pending, item_room)
+    )
 
 
 def forget_border(entries: Array) -> None:
@@ -62,7 +75,7 @@ def _repacked(tree: Tree, spare: int) -> Tree:
     """Make room for more entries, closing the gaps that rewritten nodes left."""
     state = tree.state[0]
     nodes, used = tree.nodes[: state["nodes"]], int(state["entries"])
-    entries, fields = tree.entries, len(layout.ENTRY)
+    entries, fields = tree.entries, layout.ENTRY.itemsize // 4
     if 4 * int(nodes["size"].sum()) < 3 * used:
         packed = Itemsets.gathered(entries, nodes["first"].astype(np.int64) * fields, nodes["size"] * fields)
         entries, nodes["first"] = packed.items.view(layout.ENTRY), packed.offsets[:-1] // fields
@@ -76,8 +89,15 @@ def _with_room(tree: Tree) -> Tree:
         tree = _repacked(tree, 2 * spare)
     if state["nodes"] + spare > len(tree.nodes):
         room = 2 * int(state["nodes"] + spare)
-        lists = {name: resized(getattr(tree, name), room + 1, state[name]) for name in ("free", "touched", "loose", "cut")}
-        tree = tree._replace(nodes=resized(tree.nodes, room, state["nodes"]), branches=np.empty(room + 1, layout.BRANCH), **lists)
+        lists = {
+            name: resized(getattr(tree, name), room + 1, state[name])
+            for name in ("free", "touched", "loose", "cut")
+        }
+        tree = tree._replace(
+            nodes=resized(tree.nodes, room, state["nodes"]),
+            branches=np.empty(room + 1, layout.BRANCH),
+            **lists,
+        )
     return tree
 
 

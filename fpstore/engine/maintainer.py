@@ -65,11 +65,18 @@ class Maintainer:
         self._hashed = np.empty(0, np.uint32)
         self.tree, self._state = tree, tree.state[0]
 
+    def configure(self, border_floor: Fraction, max_patterns: int) -> None:
+        if border_floor != self.border_floor:
+            self.wear = Wear(-1, 1.0)
+        self.border_floor, self.max_patterns = border_floor, max_patterns
+
     def levels(self, min_count: int) -> Levels:
         floor_count = count_at(self.border_floor, min_count)
         return Levels(min_count, floor_count, max(1, floor_count * 5 // 8))
 
-    def update(self, batch: Batch, item_count: int, min_count: int, source: BasketSource | None = None) -> None:
+    def update(
+        self, batch: Batch, item_count: int, min_count: int, source: BasketSource | None = None
+    ) -> None:
         """Item ids are below `item_count`. `source` is read only while the baskets are not in memory."""
         self.rebuilt = False
         if not self.pays_to_rebuild(len(batch.slots), min_count):
@@ -125,7 +132,9 @@ class Maintainer:
         root = self.tree.nodes[ROOT]
         root["support"], (root["low"], root["high"]) = transactions, signature
         self.classify()
-        self.wear = Wear(max(_FEW_BASKETS, transactions), self.node_count / (self.classes.state["generators"] + 1))
+        self.wear = Wear(
+            max(_FEW_BASKETS, transactions), self.node_count / (self.classes.state["generators"] + 1)
+        )
 
     def _maintain(self, batch: Batch, item_count: int, min_count: int, source: BasketSource | None) -> None:
         rows, cells, widened = len(batch.slots), len(batch.baskets.items), item_count > self.order.room
@@ -139,7 +148,9 @@ class Maintainer:
         self.item_count, self.min_count = item_count, min_count
         self.wear = Wear(self.wear.baskets_left - rows, self.wear.nodes_for_a_generator)
 
-        index_baskets(self._batch, self._scratch.marks, self.order.codes, self.seed, *batch.baskets, batch.slots, 0)
+        index_baskets(
+            self._batch, self._scratch.marks, self.order.codes, self.seed, *batch.baskets, batch.slots, 0
+        )
         if self.data and (widened or not self.data.absorb(self._batch, batch.deleted)):
             self.data = Resident(self.data.baskets_after(batch), self.order)
         if min_count != old_min_count:
@@ -161,7 +172,9 @@ class Maintainer:
             data = Fetched(source, self.order)
 
         def check_size(tree: Tree) -> None:
-            Allowance(3 * nodes + 100_000, 4 * entries + 1_000_000).check(0, self._state["nodes"], self._state["entries"])
+            Allowance(3 * nodes + 100_000, 4 * entries + 1_000_000).check(
+                0, self._state["nodes"], self._state["entries"]
+            )
 
         def supply(wanted: Array) -> Resident | Fetched:
             if not self.data and source and source.prefers_everything(int(np.count_nonzero(wanted))):

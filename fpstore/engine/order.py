@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from fpstore.engine.arrays import resized
-from fpstore.engine.kernels.layout import ITEM, WEIGHT, Array
+from fpstore.engine.arrays import Itemsets, resized
+from fpstore.engine.kernels.layout import KEY, WEIGHT, Array
 from fpstore.engine.kernels.tables import draw_weights
 
 
@@ -21,9 +21,8 @@ class Order:
         self.ids[len(ids) :] = np.arange(len(ids), room)
         self.codes = np.empty(room, np.uint32)
         self.codes[self.ids] = np.arange(room)
-        keys = np.empty(room, WEIGHT)
-        draw_weights(keys, ~seed)
-        self.items = np.zeros(room, ITEM)
+        keys = _item_weights(room, seed)
+        self.items = np.zeros(room, KEY)
         self.items["low"], self.items["high"] = keys["low"][self.ids], keys["high"][self.ids]
         self.items["id"] = self.ids
 
@@ -33,6 +32,22 @@ class Order:
 
     def widened(self, item_count: int) -> "Order":
         return Order(self.ids, self.seed, _room_for(item_count))
+
+
+def _item_weights(count: int, seed: Array) -> Array:
+    weights = np.empty(count, WEIGHT)
+    draw_weights(weights, ~seed)
+    return weights
+
+
+def itemset_keys(itemsets: Itemsets, seed: Array) -> Array:
+    """The keys that an engine with this seed gives these itemsets."""
+    weights = _item_weights(int(itemsets.items.max(initial=0)) + 1, seed)
+    keys = np.zeros(len(itemsets.sizes), KEY)
+    for lane in ("low", "high"):
+        sums = np.concatenate([np.zeros(1, np.uint64), np.cumsum(weights[lane][itemsets.items])])
+        keys[lane] = np.diff(sums[itemsets.offsets])
+    return keys
 
 
 def _room_for(item_count: int) -> int:

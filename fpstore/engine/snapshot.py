@@ -11,6 +11,7 @@ from fpstore.engine.order import Order
 
 # Raise this with any change to these arrays' meaning. A snapshot in another format is ignored.
 SNAPSHOT_FORMAT = 1
+SNAPSHOT_PARTS = ("state", "nodes", "entries", "order", "wear")
 
 
 def take_snapshot(engine: Maintainer) -> dict[str, Array]:
@@ -36,7 +37,10 @@ def restore_snapshot(engine: Maintainer, parts: dict[str, bytearray]) -> None:
     forget_border(entries)
     spare = 2 * len(ids)
     tree = assemble_tree(
-        state, resized(nodes, len(nodes) * 5 // 4 + spare), resized(entries, len(entries) * 3 // 2 + spare), len(ids)
+        state,
+        resized(nodes, len(nodes) * 5 // 4 + spare),
+        resized(entries, len(entries) * 3 // 2 + spare),
+        len(ids),
     )
     for name, members in (("free", np.flatnonzero(dead)), ("loose", np.flatnonzero(~dead))):
         getattr(tree, name)[: len(members)], state[name] = members, len(members)

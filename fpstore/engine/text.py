@@ -9,9 +9,12 @@ from fpstore.engine.kernels.itemsets import write_itemsets
 
 
 def literals(
-    itemsets: Itemsets, names_of: Callable[[list[int]], list[str]], quote: Callable[[str], bytes], brackets: str
+    itemsets: Itemsets,
+    names_of: Callable[[list[int]], list[str]],
+    quote: Callable[[str], bytes],
+    brackets: str,
 ) -> list[str]:
-    """Each itemset's quoted names, sorted by code point, between two brackets. Uses up `itemsets`."""
+    """Each itemset's quoted names, sorted by code point, between two brackets."""
     uses = np.bincount(itemsets.items)
     ids = np.flatnonzero(uses)
     names = names_of(ids.tolist())
@@ -21,6 +24,10 @@ def literals(
     ids, ranks = ids[by_name], np.zeros(len(uses), np.int32)
     ranks[ids] = np.arange(len(ids))
     out = np.empty(int(uses[ids] @ sizes) + 3 * len(itemsets.offsets), np.uint8)
-    text, marks = (np.frombuffer(part, np.uint8) for part in (b",".join(quoted) + b",", f"{brackets}\0".encode()))
-    end = write_itemsets(itemsets, ranks, text, offsets_of(sizes), marks, out)
+    text, marks = (
+        np.frombuffer(part, np.uint8) for part in (b",".join(quoted) + b",", f"{brackets}\0".encode())
+    )
+    end = write_itemsets(
+        Itemsets(ranks[itemsets.items], itemsets.offsets.copy()).sorted(), text, offsets_of(sizes), marks, out
+    )
     return str(out.data[:end], "utf-8").split("\0")[:-1]

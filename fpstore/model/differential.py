@@ -24,7 +24,9 @@ def _expanded(closed: ClosedPatterns) -> dict[Items, int]:
         total += len(levels[size])
         for items, support in levels[size].items():
             if max(2**longest, total + len(below)) > MAX_ITEMSETS:
-                raise InputError(f"there are over {MAX_ITEMSETS:,} frequent itemsets; use the closed patterns")
+                raise InputError(
+                    f"there are over {MAX_ITEMSETS:,} frequent itemsets; use the closed patterns"
+                )
             for place in range(size):
                 subset = items[:place] + items[place + 1 :]
                 if below.get(subset, -1) < support:
@@ -55,5 +57,7 @@ def differential_set(before: ClosedPatterns, after: ClosedPatterns, gain: Gains)
             changes.retainers.append(PatternChange(items, old.pop(items), support))
         else:
             changes.winners.append(PatternChange(items, support - gain(items), support))
-    changes.losers.extend(PatternChange(items, support, support + gain(items)) for items, support in old.items())
+    changes.losers.extend(
+        PatternChange(items, support, support + gain(items)) for items, support in old.items()
+    )
     return changes

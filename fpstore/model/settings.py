@@ -31,7 +31,11 @@ def parse_window(value: str | int | timedelta) -> timedelta | int:
     """A length of time, or a number of transactions."""
     if isinstance(value, str) and re.fullmatch(r"[0-9]{1,12}", value.strip()):
         value = int(value)
-    return parse_duration(value, "window") if isinstance(value, str | timedelta) else parse_count(value, "window")
+    return (
+        parse_duration(value, "window")
+        if isinstance(value, str | timedelta)
+        else parse_count(value, "window")
+    )
 
 
 def check_space_name(name: str) -> str:
@@ -60,6 +64,8 @@ class Settings:
     max_patterns: int = DEFAULT_MAX_PATTERNS
     window: timedelta | int | None = None
     where: str | None = None
+    history: timedelta = timedelta(days=90)
+    history_versions: int = 1000
 
     @classmethod
     def parse(cls, min_support: Any = None, min_count: Any = None, **given: Any) -> "Settings":
@@ -98,4 +104,6 @@ _PARSERS: dict[str, Any] = {
     "max_patterns": lambda value: parse_count(value, "max_patterns"),
     "window": parse_window,
     "where": _parse_condition,
+    "history": lambda value: parse_duration(value, "history"),
+    "history_versions": lambda value: parse_count(value, "history_versions"),
 }

@@ -29,7 +29,9 @@ def parse_share(value: Share, name: str, *, allow_zero: bool = False, hint: str 
     if not 0 <= share <= 1 or (share == 0 and not allow_zero):
         lowest = "at least 0" if allow_zero else "above 0"
         example = f"{text}%" if 1 < share <= 100 and not text.endswith("%") else "10%"
-        raise InputError(f"{name} must be {lowest} and at most 1, not {text}; write {example} for a share{hint}")
+        raise InputError(
+            f"{name} must be {lowest} and at most 1, not {text}; write {example} for a share{hint}"
+        )
     return share
 
 

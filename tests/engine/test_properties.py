@@ -38,7 +38,9 @@ def test_updates_match_brute_force(seed):
         min_count = oracle.min_count_for(after, **threshold)
         assert (space.transactions, space.min_count) == (len(after), min_count)
         assert oracle.as_classes(space.classes()) == oracle.classes(after, min_count)
-        assert {frozenset(b.items): b.support for b in space.border()} == oracle.border(after, min_count, floor)
+        assert {frozenset(b.items): b.support for b in space.border()} == oracle.border(
+            after, min_count, floor
+        )
         assert as_changes(changes) == oracle.changes(before, old_min_count, after, min_count)
 
 
@@ -53,7 +55,11 @@ def test_differential_set_matches_brute_force(seed):
 
     after = before[3:] + inserted
     old, new = oracle.frequent(before, 3).keys(), oracle.frequent(after, min_count).keys()
-    for rows, expected in ((found.winners, new - old), (found.losers, old - new), (found.retainers, old & new)):
+    for rows, expected in (
+        (found.winners, new - old),
+        (found.losers, old - new),
+        (found.retainers, old & new),
+    ):
         assert {frozenset(row.items): (row.old_support, row.new_support) for row in rows} == {
             items: (oracle.support(before, items), oracle.support(after, items)) for items in expected
         }

@@ -1,11 +1,13 @@
 """Bitmap loops and random weights. Indexes are unsigned so that the loops vectorise."""
 
+from typing import Any
+
 import numpy as np
 
 from fpstore.engine.kernels.compiler import lowest_bit, popcount, step
 from fpstore.engine.kernels.layout import Array
 
-U = np.uint64
+U: Any = np.uint64
 ZERO, ONE, ALL = U(0), U(1), U(2**64 - 1)
 
 
@@ -76,7 +78,14 @@ def weigh(paths: Array, depth: int, bitmaps: Array, column: int, width: int, fli
 
 @step
 def child_signature(
-    parent: Array, parent_count: int, count: int, paths: Array, depth: int, bitmaps: Array, column: int, width: int
+    parent: Array,
+    parent_count: int,
+    count: int,
+    paths: Array,
+    depth: int,
+    bitmaps: Array,
+    column: int,
+    width: int,
 ) -> Array:
     """Sum whichever are fewer: the parent's rows that the child keeps, or those that it lacks."""
     if count == parent_count:

@@ -51,7 +51,9 @@ def _subsets_are_frequent(tree: Tree, codes: Array, size: int) -> bool:
 
 
 @kernel
-def review_border(tree: Tree, registry: Registry, items: Array, endings: Array, codes: Array, resume: int) -> int:
+def review_border(
+    tree: Tree, registry: Registry, items: Array, endings: Array, codes: Array, resume: int
+) -> int:
     """Runs on a settled tree, before its nodes are grouped. `resume` is set after making room."""
     state, listing, nodes, entries = tree.state[0], registry.state[0], tree.nodes, tree.entries
     if not resume:
@@ -63,7 +65,11 @@ def review_border(tree: Tree, registry: Registry, items: Array, endings: Array, 
             if position < state.cut or node.flags & BORN:
                 endings[_ending(nodes, node.parent, node.item)] = True
 
-    floor, span, reshaped = state.floor_count, U(state.min_count - state.floor_count), state.loose + state.cut > 0
+    floor, span, reshaped = (
+        state.floor_count,
+        U(state.min_count - state.floor_count),
+        state.loose + state.cut > 0,
+    )
     for position in range(listing.described, state.entries):
         entry = entries[U(position)]
         if (U(entry.count - floor) >= span) & (entry.link >= INFREQUENT):

@@ -277,7 +277,7 @@ def describe(tree: Tree, registry: Registry, items: Array, members: Array, slots
             pattern = patterns[U(group)]
             pattern.head, pattern.shape, pattern.generators = head, shape, generators
             listing.generators += generators
-        for position in range(count):
+        for _ in range(count):
             nodes[U(head)].group = group
             head = int(nodes[U(head)].next)
         listing.described += 1

@@ -7,10 +7,14 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+import numba.extending
 from llvmlite import ir
-from numba import njit, types
+from numba import types
 from numba.core import cgutils, event
-from numba.extending import intrinsic
+
+# Their stubs know neither all of the options nor how an intrinsic is called.
+njit: Any = numba.njit
+intrinsic: Callable[[Any], Any] = numba.extending.intrinsic
 
 # numba's cache watches only a kernel's own file, not its callees or its options.
 SOURCE_HASH = hashlib.sha256(

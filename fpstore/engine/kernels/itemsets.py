@@ -31,21 +31,35 @@ def count_in_baskets(
 
 
 @kernel
-def write_itemsets(itemsets: Array, ranks: Array, names: Array, starts: Array, marks: Array, out: Array) -> int:
-    """Write each itemset as its names in rank order; return where the text ends.
+def sort_itemsets(itemsets: Array) -> None:
+    """Sort each itemset in place and drop its repeats, moving later itemsets up."""
+    items, offsets, first, end = itemsets.items, itemsets.offsets, 0, 0
+    for index in range(len(offsets) - 1):
+        start = end
+        for cell in range(first, offsets[index + 1]):
+            item, place = items[U(cell)], end
+            while place > start and items[U(place - 1)] > item:
+                items[U(place)] = items[U(place - 1)]
+                place -= 1
+            if place > start and items[U(place - 1)] == item:
+                for later in range(place, end):
+                    items[U(later)] = items[U(later + 1)]
+            else:
+                items[U(place)] = item
+                end += 1
+        first, offsets[index + 1] = offsets[index + 1], end
 
-    Name r is names[starts[r]:starts[r + 1]] and ends in a comma. `marks` is the opening bracket,
-    the closing one and the separator. Overwrites the items with their ranks.
+
+@kernel
+def write_itemsets(itemsets: Array, names: Array, starts: Array, marks: Array, out: Array) -> int:
+    """Write each itemset as its items' names; return where the text ends.
+
+    Item n's name is names[starts[n]:starts[n + 1]] and ends in a comma. `marks` is the opening bracket,
+    the closing one and the separator.
     """
     items, end = itemsets.items, ZERO
     for index in range(len(itemsets.offsets) - 1):
         first, last = itemsets.offsets[index], itemsets.offsets[index + 1]
-        for cell in range(first, last):
-            rank, place = ranks[U(items[U(cell)])], cell
-            while place > first and items[U(place - 1)] > rank:
-                items[U(place)] = items[U(place - 1)]
-                place -= 1
-            items[U(place)] = rank
         out[end] = marks[0]
         end += U(1)
         for cell in range(U(first), U(last)):

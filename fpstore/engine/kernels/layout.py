@@ -37,7 +37,9 @@ NODE = _record(
     group="i4", next="u4", perfects="i4", flags="u4",
 )  # fmt: skip
 NO_BOUND = -1
-TOUCHED, UNSETTLED, UNSETTLED_BELOW, BORN, UNCOUNTED, LOOSE, GROUPED, GENERATOR, DEAD = (1 << n for n in range(9))
+TOUCHED, UNSETTLED, UNSETTLED_BELOW, BORN, UNCOUNTED, LOOSE, GROUPED, GENERATOR, DEAD = (
+    1 << n for n in range(9)
+)
 
 # An entry is P plus one item. `link` is its node, or one of the values below.
 ENTRY = _record(item="u4", count="i4", link="i4", owner="u4")
@@ -116,7 +118,8 @@ class Scratch(NamedTuple):
     projection: Bitmaps
 
 
-ITEM = _record(low="u8", high="u8", id="i4")
+# A set's 128 bits with a number: an item's id, or what the caller calls an itemset.
+KEY = _record(low="u8", high="u8", id="i4")
 
 # A node of the class being described: `mask` has a bit for each item, `key` identifies them.
 MEMBER = _record(mask="u8", key="u8", node="u4", depth="i4")

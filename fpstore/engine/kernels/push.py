@@ -87,7 +87,9 @@ def _push_below(tree: Tree, scratch: Scratch, width: int, sign: int) -> None:
         frame.at = at + 1
         branch = branches[U(at)]
         node = nodes[branch.node]
-        low, high = child_signature(frame, frame.gain, branch.gain, paths, depth, projection, branch.column, width)
+        low, high = child_signature(
+            frame, frame.gain, branch.gain, paths, depth, projection, branch.column, width
+        )
         _touch(tree, branch.node, sign, branch.gain, low, high)
         check_bound = (node.bound != NO_BOUND) & (sign > 0)
         if node.size == 0 and not check_bound:
@@ -123,7 +125,9 @@ def _push_below(tree: Tree, scratch: Scratch, width: int, sign: int) -> None:
 
 
 @step
-def _push_item(tree: Tree, batch: Table, scratch: Scratch, index: int, first: int, end: int, sign: int) -> None:
+def _push_item(
+    tree: Tree, batch: Table, scratch: Scratch, index: int, first: int, end: int, sign: int
+) -> None:
     """Push the batch's rows that hold a frequent item through that item's subtree."""
     node, entries, state = tree.nodes[index], tree.entries, tree.state[0]
     gains, branches, projection = scratch.gains, tree.branches, scratch.projection
@@ -172,7 +176,11 @@ def _push_item(tree: Tree, batch: Table, scratch: Scratch, index: int, first: in
         frame.low, frame.high = low, high
         for position in range(hits):
             branch, column = branches[frame.end], (position + 2) * width
-            branch.node, branch.item, branch.column = scratch.draft[position].link, scratch.draft[position].item, column
+            branch.node, branch.item, branch.column = (
+                scratch.draft[position].link,
+                scratch.draft[position].item,
+                column,
+            )
             branch.gain = count_both(scratch.paths, width, projection.words, column, width)
             frame.end += branch.gain > 0
         _push_below(tree, scratch, width, sign)

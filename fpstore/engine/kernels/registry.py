@@ -20,7 +20,9 @@ def start_epoch(registry: Registry) -> None:
 def has_record_room(registry: Registry, size: int) -> bool:
     state = registry.state[0]
     state.pool_needed = size
-    return state.pool + size <= len(registry.pool) and (state.free > 0 or state.records < len(registry.patterns))
+    return state.pool + size <= len(registry.pool) and (
+        state.free > 0 or state.records < len(registry.patterns)
+    )
 
 
 @step
@@ -34,7 +36,13 @@ def add_record(registry: Registry, low: int, high: int, size: int, support: int)
         index = state.records
         state.records += 1
     pattern, tally = registry.patterns[U(index)], registry.tallies[U(index)]
-    pattern.low, pattern.high, pattern.start, pattern.size, pattern.generators = low, high, state.pool, size, 0
+    pattern.low, pattern.high, pattern.start, pattern.size, pattern.generators = (
+        low,
+        high,
+        state.pool,
+        size,
+        0,
+    )
     tally.support, tally.previous, tally.epoch = support, 0, state.epoch
     registry.added[state.added] = index
     state.pool += size
@@ -86,3 +94,15 @@ def match_keys(known: Array, sought: Array, slots: Array, found: Array) -> None:
         slots[key_slot(slots, mask, known, known[index].low, known[index].high)] = index + 1
     for index in range(len(sought)):
         found[index] = slots[key_slot(slots, mask, known, sought[index].low, sought[index].high)] - 1
+
+
+@kernel
+def copy_supports(
+    tallies: Array, records: Array, cells: Array, counts: Array, changed: Array, page_bits: int
+) -> None:
+    """Write listed records' supports to their cells, marking the pages that change."""
+    for position in range(len(records)):
+        support, cell = tallies[U(records[position])].support, U(cells[U(records[position])])
+        if support and counts[cell] != support:
+            counts[cell] = support
+            changed[cell >> U(page_bits)] = True

@@ -55,7 +55,13 @@ def _emit(found: Array, count: int, group: int, index: int, item: int) -> int:
 
 @kernel
 def find_rules(
-    tree: Tree, registry: Registry, code_of: Array, generators: Array, codes: Array, tried: Array, found: Array
+    tree: Tree,
+    registry: Registry,
+    code_of: Array,
+    generators: Array,
+    codes: Array,
+    tried: Array,
+    found: Array,
 ) -> int:
     """Write (class of X + y, node X, id of y) for the classes of these generators, with repeats.
 

@@ -95,7 +95,9 @@ def _count_first_level(
 
 
 @step
-def _draft_first_level(tree: Tree, table: Table, bitmaps: Bitmaps, scratch: Scratch, node: Array, width: int) -> int:
+def _draft_first_level(
+    tree: Tree, table: Table, bitmaps: Bitmaps, scratch: Scratch, node: Array, width: int
+) -> int:
     """Every lower code is a candidate here, frequent or not, so no first item depends on another."""
     draft, entries, gains, seen = scratch.draft, tree.entries, scratch.gains, scratch.seen
     if not _must_recount(tree, node):
@@ -183,7 +185,9 @@ def _open_frame(tree: Tree, scratch: Scratch, depth: int, index: int) -> None:
 
 
 @step
-def _settle_below(tree: Tree, table: Table, whole: Bitmaps, scratch: Scratch, top_index: int, width: int) -> int:
+def _settle_below(
+    tree: Tree, table: Table, whole: Bitmaps, scratch: Scratch, top_index: int, width: int
+) -> int:
     nodes, frames, paths, draft = tree.nodes, scratch.frames, scratch.paths, scratch.draft
     top, total = nodes[top_index], nodes[ROOT].support
     can_project = table.lists[top.item].size >= top.support and top.support * DENSE < total

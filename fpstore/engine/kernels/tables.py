@@ -30,13 +30,26 @@ def gather(source: Array, starts: Array, offsets: Array, out: Array) -> None:
 
 @kernel
 def index_baskets(
-    table: Table, marks: Array, code_of: Array, seed: Array, items: Array, offsets: Array, slots: Array, spare: int
+    table: Table,
+    marks: Array,
+    code_of: Array,
+    seed: Array,
+    items: Array,
+    offsets: Array,
+    slots: Array,
+    spare: int,
 ) -> None:
     """Fill a table, sorting each row by turning the baskets into item lists and back.
 
     Each item's list gets `spare` quarters of its size as extra room.
     """
-    state, lists, postings, starts, present = table.state[0], table.lists, table.postings, table.starts, table.present
+    state, lists, postings, starts, present = (
+        table.state[0],
+        table.lists,
+        table.postings,
+        table.starts,
+        table.present,
+    )
     for index in range(state.present):
         lists[present[index]].size = lists[present[index]].room = 0
     for index in range(len(items)):
@@ -102,7 +115,10 @@ def absorb_batch(table: Table, bitmaps: Bitmaps, row_of: Array, batch: Table, de
         else:
             target = row_of[slot] = row + row_shift
             table.slots[target] = slot
-            table.weights[target].low, table.weights[target].high = batch.weights[row].low, batch.weights[row].high
+            table.weights[target].low, table.weights[target].high = (
+                batch.weights[row].low,
+                batch.weights[row].high,
+            )
             table.starts[target + 1] = batch.starts[row + 1] + cell_shift
         for cell in range(batch.starts[row], batch.starts[row + 1]):
             code = batch.cells[cell]

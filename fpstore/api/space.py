@@ -36,7 +36,9 @@ class PatternSpace:
         border_floor: Share | None = None,
         max_patterns: int | None = None,
     ) -> None:
-        settings = Settings.parse(min_support, min_count, border_floor=border_floor, max_patterns=max_patterns)
+        settings = Settings.parse(
+            min_support, min_count, border_floor=border_floor, max_patterns=max_patterns
+        )
         self._threshold = settings.threshold
         self._new_engine: Callable[[], Maintainer] = partial(
             Maintainer, new_seed(), settings.border_floor, settings.max_patterns, keep_border=False
@@ -53,7 +55,7 @@ class PatternSpace:
         return len(self._engine.classes)
 
     def __repr__(self) -> str:
-        return f"<PatternSpace: {len(self):,} classes in {self.transactions:,} baskets, min_count {self.min_count:,}>"
+        return f"<PatternSpace: {len(self):,} classes in {self.transactions:,} baskets>"
 
     @property
     def transactions(self) -> int:
@@ -81,7 +83,9 @@ class PatternSpace:
         assert data is not None
         rows = data.rows
         try:
-            engine.update(batch, len(self._numbering.names), threshold.min_count(engine.transactions + batch.growth))
+            engine.update(
+                batch, len(self._numbering.names), threshold.min_count(engine.transactions + batch.growth)
+            )
         except BaseException:
             self._build(data.baskets_before(batch, rows))
             raise
@@ -98,7 +102,9 @@ class PatternSpace:
         generators = iter(decode(engine.spell(engine.generator_nodes(listed))))
         rows = (
             EquivalenceClass(items, tuple(islice(generators, count)), support)
-            for items, count, support in zip(closed, engine.generator_counts(listed).tolist(), supports, strict=True)
+            for items, count, support in zip(
+                closed, engine.generator_counts(listed).tolist(), supports, strict=True
+            )
         )
         return ItemsetListing(EquivalenceClass, rows, self.transactions)
 

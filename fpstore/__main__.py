@@ -1,0 +1,3 @@
+from fpstore.cli import main
+
+main()

@@ -1,0 +1,1 @@
+"""The Python interface. Methods check their arguments and call one service."""

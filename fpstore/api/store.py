@@ -1,0 +1,125 @@
+"""`Store`: the Python face of one space in a database."""
+
+from collections.abc import Callable, Iterable
+from datetime import UTC, datetime
+from typing import Any, TypeVar
+
+from sqlalchemy import Connection
+
+from fpstore.api.answers import Answers
+from fpstore.api.base import Basket, optional_moment
+from fpstore.api.operations import Operations
+from fpstore.api.timeline import Timeline
+from fpstore.model.changes import Changes
+from fpstore.model.settings import DEFAULT_SPACE, Settings
+from fpstore.model.source import Source
+from fpstore.model.times import Moment
+from fpstore.services import edits, install
+from fpstore.services.handle import Handle, Progress
+from fpstore.services.sync import sync as sync_all
+from fpstore.storage import transactions
+from fpstore.storage.database import Database, Target
+from fpstore.storage.session import Session
+
+Result = TypeVar("Result")
+
+
+def create(
+    db: Target,
+    space: str = DEFAULT_SPACE,
+    *,
+    schema: str | None = None,
+    progress: Progress | None = None,
+    **settings: Any,
+) -> "Store":
+    """Make a store with its own `transactions` table, or add a space to the store that is there."""
+    checked = Settings.parse(**settings)
+    return _opened(
+        Database(db, schema, create=True), space, progress, lambda handle: install.create(handle, checked)
+    )
+
+
+def attach(
+    db: Target,
+    table: str,
+    basket: str,
+    item: str,
+    time: str | None = None,
+    where: str | None = None,
+    space: str = DEFAULT_SPACE,
+    *,
+    schema: str | None = None,
+    progress: Progress | None = None,
+    **settings: Any,
+) -> "Store":
+    """Make a store over an existing table that has one row for each item of each basket."""
+    source, checked = Source(table, basket, item, time, where), Settings.parse(**settings)
+    database = Database(db, schema, create=True, must_exist=True)
+    return _opened(database, space, progress, lambda handle: install.attach(handle, source, checked))
+
+
+def open(
+    db: Target, space: str = DEFAULT_SPACE, *, schema: str | None = None, progress: Progress | None = None
+) -> "Store":
+    return _opened(
+        Database(db, schema), space, progress, lambda handle: install.open_store(handle).space(space)
+    )
+
+
+def _opened(
+    database: Database, space: str, progress: Progress | None, prepare: Callable[[Handle], object]
+) -> "Store":
+    handle = Handle(database, space, progress)
+    try:
+        prepare(handle)
+    except BaseException:
+        database.close()
+        raise
+    return Store(handle)
+
+
+class Store(Answers, Timeline, Operations):
+    """Answers are as of the last sync. With `connection`, a change joins the caller's transaction."""
+
+    def insert(
+        self,
+        baskets: Iterable[Basket],
+        sync: bool = False,
+        occurred_at: Moment | Iterable[Moment] | None = None,
+        connection: Connection | None = None,
+    ) -> list[int]:
+        """Add baskets and return their tids. With `sync`, the patterns change in the same transaction."""
+        chunk = edits.checked_baskets(baskets, occurred_at)
+        return list(self._edit(lambda s: transactions.insert(s, chunk, datetime.now(UTC)), sync, connection))
+
+    def delete(self, tids: Iterable[int], sync: bool = False, connection: Connection | None = None) -> None:
+        """Delete baskets, all or none. With `sync`, the patterns change in the same transaction."""
+        checked = edits.checked_keys(tids, self._source)
+        self._edit(lambda session: edits.delete(session, checked), sync, connection)
+
+    def _edit(self, change: Callable[[Session], Result], sync: bool, connection: Connection | None) -> Result:
+        edits.require_own_table(self._source)
+        if not sync:
+            return self._handle.database.run("edit", change, connection)
+        results: list[Result] = []
+        sync_all(self._handle, edit=lambda session: results.append(change(session)), connection=connection)
+        return results[-1]
+
+    def sync(self, as_of: Moment | None = None, connection: Connection | None = None) -> Changes:
+        """Apply the queue to every space, atomically. Time windows end at `as_of`, or now."""
+        return self._own(sync_all(self._handle, as_of=optional_moment(as_of, "as_of"), connection=connection))
+
+    def set(
+        self, as_of: Moment | None = None, connection: Connection | None = None, **settings: Any
+    ) -> Changes:
+        """Change settings and apply the queue, atomically."""
+        return self._own(
+            sync_all(self._handle, settings, optional_moment(as_of, "as_of"), connection=connection)
+        )
+
+    def _own(self, changes: dict[str, Changes]) -> Changes:
+        return (
+            changes[self.space]
+            if self.space in changes
+            else self._handle.read(lambda *_: changes[self.space])
+        )

@@ -1,0 +1,62 @@
+"""The `fpstore` command. Its modules import the database and the engine only when a command runs."""
+
+import logging
+import os
+import sys
+from typing import NoReturn
+
+import click
+
+from fpstore.cli import answers, operations, setup, timeline
+from fpstore.cli.output import say
+from fpstore.model.errors import FpstoreError, InputError
+
+
+@click.group(
+    commands=[*setup.COMMANDS, *operations.COMMANDS, *answers.COMMANDS, *timeline.COMMANDS],
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+@click.version_option(package_name="fpstore")
+def cli() -> None:
+    """Frequent patterns that live in your database and stay exact.
+
+    DB is an SQLite file's path or a postgresql:// URL. To see it work: fpstore demo
+    """
+
+
+class _Messages(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        say(record.getMessage())
+
+
+def run(arguments: list[str] | None = None) -> int:
+    """The exit status: 0 done, 1 failed or a check does not hold, 2 wrong usage or input."""
+    log, handler = logging.getLogger("fpstore"), _Messages()
+    log.addHandler(handler)
+    log.setLevel(logging.INFO)
+    try:
+        return int(cli.main(arguments, "fpstore", standalone_mode=False) or 0)
+    except click.exceptions.NoArgsIsHelpError as error:
+        error.show()
+        return 2
+    except click.ClickException as error:
+        return _fail(error.format_message(), error.exit_code)
+    except click.Abort:
+        return _fail("interrupted", 1)
+    except MemoryError:
+        return _fail("out of memory, so nothing was changed; raise the threshold or lower --max-patterns", 1)
+    except (FpstoreError, OSError) as error:
+        return _fail(str(error), 2 if isinstance(error, InputError) else 1)
+    finally:
+        log.removeHandler(handler)
+
+
+def _fail(message: str, status: int) -> int:
+    say(f"fpstore: {message}")
+    return status
+
+
+def main() -> NoReturn:
+    # fpstore does no linear algebra, and starting those threads slows every command.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    sys.exit(run())

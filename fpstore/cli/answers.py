@@ -1,0 +1,5 @@
+"""Commands that answer from the stored patterns."""
+
+import click
+
+COMMANDS: list[click.Command] = []

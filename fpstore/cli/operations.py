@@ -1,0 +1,5 @@
+"""Commands that keep a store running."""
+
+import click
+
+COMMANDS: list[click.Command] = []

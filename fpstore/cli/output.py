@@ -1,0 +1,70 @@
+"""Results on stdout; messages and progress on stderr."""
+
+import re
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any
+
+from fpstore.model.changes import Changes
+from fpstore.model.listing import Labels, Listing, visible_text
+
+if TYPE_CHECKING:
+    from fpstore.services.handle import Progress
+
+# A URL given in the wrong place comes back in a usage error.
+_PASSWORD = re.compile(r"(://[^\s:/]*:)\S*(?=@)|(password=)[^\s&']+", re.I)
+
+
+def say(message: str) -> None:
+    print(visible_text(_PASSWORD.sub(lambda found: f"{found[1] or found[2]}***", message)), file=sys.stderr)
+
+
+def show(listing: Listing[Any], format: str, labels: Labels | None = None) -> None:
+    from fpstore.reports.formats import write_rows
+
+    write_rows(
+        sys.stdout, listing, listing.brief_columns if format == "table" else listing.columns, format, labels
+    )
+
+
+def summary(changes: Changes) -> str:
+    moved = ", ".join(f"{count:,} {kind}" for kind, count in changes.counts().items() if count)
+    return (
+        f"version {changes.version}: +{changes.inserted:,} -{changes.deleted:,} baskets, now"
+        f" {changes.transactions:,}; min_count {changes.min_count:,}; {changes.classes:,} classes"
+        + (f" ({moved})" if moved else "")
+    )
+
+
+@contextmanager
+def progress_bar() -> Iterator["Progress"]:
+    """Shows on a terminal only, from the first long step on."""
+    bar: Any = None
+    current = ""
+
+    def report(step: str, done: int, total: int | None) -> None:
+        nonlocal bar, current
+        if not sys.stderr.isatty():
+            return
+        if bar is None:
+            from rich import console, progress
+
+            columns = (*progress.Progress.get_default_columns()[:3], progress.TimeElapsedColumn())
+            bar = progress.Progress(
+                *columns, console=console.Console(stderr=True), transient=True, redirect_stdout=False
+            )
+            bar.start()
+        if step != current:
+            for task in bar.task_ids:
+                bar.remove_task(task)
+            bar.add_task(current := step, total=total)
+        bar.update(
+            bar.task_ids[0], completed=done, description=step if total or not done else f"{step} ({done:,})"
+        )
+
+    try:
+        yield report
+    finally:
+        if bar:
+            bar.stop()

@@ -1,0 +1,5 @@
+"""Commands about change: past, supposed and over time."""
+
+import click
+
+COMMANDS: list[click.Command] = []

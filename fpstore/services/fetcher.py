@@ -1,0 +1,97 @@
+"""The stored baskets as the engine's source, for a process that does not hold them in memory."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from pyroaring import BitMap
+
+from fpstore.engine.arrays import NO_BASKETS, Batch, Itemsets, offsets_of
+from fpstore.model.errors import StoreError
+from fpstore.services.intake import Baskets
+from fpstore.storage import baskets as copy
+from fpstore.storage.items import item_count
+from fpstore.storage.journal import Events
+from fpstore.storage.session import Row, Session
+from fpstore.storage.spaces import Space
+from fpstore.storage.tidlists import TidLists
+
+# Rough costs in microseconds; only their ratios matter.
+_A_ROUND, _A_BLOB, _A_BLOB_SLOT, _A_ROW, _A_ROW_IN_BULK = 100, 150, 0.005, 3, 2
+
+
+def events_of(batch: Batch) -> Events:
+    return Events(
+        np.arange(len(batch.slots)) >= batch.deleted, batch.slots, batch.baskets.sizes, batch.baskets.items
+    )
+
+
+def net_batch(events: Events) -> Batch:
+    """A slot's events alternate: its first counts if it is a deletion, its last if it is an insertion."""
+    everything = Batch(Itemsets(events.items, offsets_of(events.sizes)), events.slots.astype(np.int64))
+    firsts = np.unique(events.slots, return_index=True)[1]
+    lasts = len(events.slots) - 1 - np.unique(events.slots[::-1], return_index=True)[1]
+    return Batch.of(
+        everything.taken(firsts[~events.arrives[firsts]]), everything.taken(lasts[events.arrives[lasts]])
+    )
+
+
+@dataclass
+class Expense:
+    """What reading piecemeal has cost so far. Once it passes the cost of reading everything, we do that."""
+
+    spent: float = 0
+
+
+class Fetcher:
+    """The space's baskets as they will be after a batch that is not written yet."""
+
+    def __init__(
+        self, session: Session, space: Space, slot_count: int, expense: Expense, batch: Batch = NO_BASKETS
+    ):
+        self._session, self._space, self._batch, self._expense = session, space, batch, expense
+        self.slot_count = slot_count
+
+    @cached_property
+    def tidlists(self) -> TidLists:
+        return TidLists(self._session, self._space, events_of(self._batch))
+
+    def prefers_everything(self, items: int) -> bool:
+        self._expense.spent += _A_ROUND + items * _A_BLOB
+        return self._expense.spent > _A_ROW_IN_BULK * self._space.transactions
+
+    def everything(self) -> Batch:
+        self._expense.spent += _A_ROW_IN_BULK * self._space.transactions
+        parts = [self._checked(rows) for rows in copy.everything(self._session, self._space)]
+        if self._batch.deleted:
+            leaving = self._batch.slots[: self._batch.deleted]
+            parts = [part.taken(~np.isin(part.slots, leaving)) for part in parts]
+        return Batch.joined([*parts, self._batch.arriving])
+
+    def _checked(self, rows: list[Row]) -> Batch:
+        """Compiled code checks no bounds, so a damaged row must not reach it."""
+        batch = Baskets.stored(rows).batch
+        items = batch.baskets.items
+        if len(items) != batch.baskets.offsets[-1] or items.view(np.uint32).max(initial=0) >= max(
+            1, self._item_count
+        ):
+            raise StoreError("the stored copy of the baskets is damaged; run verify --repair")
+        return batch
+
+    @cached_property
+    def _item_count(self) -> int:
+        return item_count(self._session)
+
+    def slots_with(self, item: int) -> np.ndarray:
+        slots = self.tidlists.of_item(item)
+        if slots and slots.max() >= self.slot_count:
+            raise StoreError("the stored TID-lists are damaged; run verify --repair")
+        self._expense.spent += _A_BLOB_SLOT * len(slots)
+        return np.array(slots.to_array(), np.uint32)
+
+    def baskets_with(self, items: list[int]) -> Batch:
+        slots = np.array(BitMap().union(*map(self.tidlists.of_item, items)).to_array(), np.int64)
+        self._expense.spent += _A_ROW * len(slots)
+        arriving = self._batch.arriving
+        stored = copy.in_slots(self._session, self._space, slots[~np.isin(slots, arriving.slots)].tolist())
+        return Batch.joined([self._checked(stored), arriving.taken(np.isin(arriving.slots, slots))])

@@ -1,0 +1,26 @@
+"""Putting the triggers on the source, and trying a filter on it."""
+
+from fpstore.model.errors import InputError
+from fpstore.model.source import Source
+from fpstore.storage import queue
+from fpstore.storage.session import Session
+
+
+def install_triggers(session: Session, source: Source) -> None:
+    """Install or mend them. The marker makes the next sync compare the whole source."""
+    for statement in session.trigger_statements(source):
+        session.execute(statement)
+    queue.add_marker(session)
+
+
+def check_filter(session: Session, source: Source, where: str | None) -> None:
+    """Refuse an SQL condition, or the source's own, that the database cannot run."""
+    if not (where or source.where):
+        return
+    session.inspect(source)
+    try:
+        session.rows(f"SELECT 1 FROM ({session.basket_query(source, [where], 'IS NULL AND 1 = 0')}) AS tried")
+    except session.driver_error as error:
+        if session.is_busy(error):
+            raise
+        raise InputError(f"the where condition does not work: {str(error).splitlines()[0]}") from None

@@ -1,0 +1,1 @@
+"""Triggers, views and example reports. Triggers and views are Jinja templates."""
