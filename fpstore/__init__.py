@@ -8,7 +8,7 @@ from fpstore.model.errors import FpstoreError, InputError, PatternLimitError, St
 if TYPE_CHECKING:
     from fpstore import reference
     from fpstore.api.space import PatternSpace
-    from fpstore.api.store import Store, attach, create, open
+    from fpstore.api.store import Store, attach, create, load, open, spaces
     from fpstore.storage.migrate import include_name
 
 # Imported on first use, so that a command loads only the libraries that it needs.
@@ -17,7 +17,9 @@ _HOMES = {
     "Store": "fpstore.api.store",
     "attach": "fpstore.api.store",
     "create": "fpstore.api.store",
+    "load": "fpstore.api.store",
     "open": "fpstore.api.store",
+    "spaces": "fpstore.api.store",
     "include_name": "fpstore.storage.migrate",
 }
 
@@ -31,8 +33,10 @@ __all__ = [
     "attach",
     "create",
     "include_name",
+    "load",
     "open",
     "reference",
+    "spaces",
 ]
 
 

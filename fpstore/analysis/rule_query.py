@@ -36,6 +36,8 @@ MEASURES = Rule._fields[2:]
 
 # Leverage is negative exactly when lift is below 1, and unlike lift it does not favour rare coincidences.
 DEFAULT_SORT = "leverage"
+# For a space that sets none. Low, because in a shop few items reach even a fifth of another's baskets.
+DEFAULT_CONFIDENCE = Fraction(1, 10)
 
 
 @dataclass(frozen=True, slots=True)

@@ -7,6 +7,7 @@ from typing import Self
 from fpstore.model.source import Source
 from fpstore.model.times import Moment, parse_moment
 from fpstore.services.handle import Handle
+from fpstore.services.warm import Warm
 
 Basket = Iterable[str | int | None]
 
@@ -18,9 +19,11 @@ def optional_moment(value: Moment | None, name: str) -> datetime | None:
 class StoreBase:
     def __init__(self, handle: Handle) -> None:
         self._handle = handle
+        self._warm = Warm()
 
     def close(self) -> None:
         self._handle.workspace = None
+        self._warm = Warm()
         self._handle.database.close()
 
     def __enter__(self) -> Self:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from datetime import UTC, datetime
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from sqlalchemy import Connection
 
@@ -11,15 +11,20 @@ from fpstore.api.base import Basket, optional_moment
 from fpstore.api.operations import Operations
 from fpstore.api.timeline import Timeline
 from fpstore.model.changes import Changes
+from fpstore.model.listing import Listing
 from fpstore.model.settings import DEFAULT_SPACE, Settings
 from fpstore.model.source import Source
 from fpstore.model.times import Moment
 from fpstore.services import edits, install
 from fpstore.services.handle import Handle, Progress
+from fpstore.services.summary import SpaceSummary, list_spaces
 from fpstore.services.sync import sync as sync_all
 from fpstore.storage import transactions
 from fpstore.storage.database import Database, Target
 from fpstore.storage.session import Session
+
+if TYPE_CHECKING:
+    from fpstore.services.load import Loaded
 
 Result = TypeVar("Result")
 
@@ -66,6 +71,33 @@ def open(
     )
 
 
+def load(
+    db: Target,
+    source: Any,
+    space: str = DEFAULT_SPACE,
+    *,
+    schema: str | None = None,
+    progress: Progress | None = None,
+    **options: Any,
+) -> "Store":
+    """`Store.load`, which first makes the store or the space if need be. `store.loaded` is the account."""
+    store = Store(Handle(Database(db, schema, create=True), space, progress))
+    try:
+        store.load(source, **options)
+    except BaseException:
+        store.close()
+        raise
+    return store
+
+
+def spaces(db: Target, *, schema: str | None = None) -> Listing[SpaceSummary]:
+    """Every space of a store, with its settings."""
+    with Database(db, schema) as database:
+        handle = Handle(database, DEFAULT_SPACE)
+        install.open_store(handle)
+        return list_spaces(handle)
+
+
 def _opened(
     database: Database, space: str, progress: Progress | None, prepare: Callable[[Handle], object]
 ) -> "Store":
@@ -80,6 +112,15 @@ def _opened(
 
 class Store(Answers, Timeline, Operations):
     """Answers are as of the last sync. With `connection`, a change joins the caller's transaction."""
+
+    loaded: "Loaded | None" = None
+
+    def load(self, source: Any, **options: Any) -> "Loaded":
+        """Add the baskets of paths, "-" or frames and sync, all or nothing. Also takes settings."""
+        from fpstore.services.load import load
+
+        self.loaded = load(self._handle, source, options)
+        return self.loaded
 
     def insert(
         self,

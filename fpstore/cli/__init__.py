@@ -1,9 +1,10 @@
 """The `fpstore` command. Its modules import the database and the engine only when a command runs."""
 
+import io
 import logging
 import os
 import sys
-from typing import NoReturn
+from typing import Any, NoReturn
 
 import click
 
@@ -12,7 +13,20 @@ from fpstore.cli.output import say
 from fpstore.model.errors import FpstoreError, InputError
 
 
+class _Commands(click.Group):
+    def invoke(self, ctx: click.Context) -> Any:
+        status = None
+        try:
+            status = super().invoke(ctx)
+            sys.stdout.flush()
+        except BrokenPipeError:
+            # The reader has all it wants, as with `| head`. Python flushes once more when it exits.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return status
+
+
 @click.group(
+    cls=_Commands,
     commands=[*setup.COMMANDS, *operations.COMMANDS, *answers.COMMANDS, *timeline.COMMANDS],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
@@ -59,4 +73,7 @@ def _fail(message: str, status: int) -> int:
 def main() -> NoReturn:
     # fpstore does no linear algebra, and starting those threads slows every command.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # Exports are UTF-8 in any locale; a terminal shows what it can.
+        sys.stdout.reconfigure(encoding=None if sys.stdout.isatty() else "utf-8", errors="backslashreplace")
     sys.exit(run())

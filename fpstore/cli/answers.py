@@ -1,5 +1,190 @@
 """Commands that answer from the stored patterns."""
 
+import sys
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any
+
 import click
 
-COMMANDS: list[click.Command] = []
+from fpstore.analysis.rule_query import DEFAULT_CONFIDENCE, DEFAULT_SORT, MEASURES
+from fpstore.cli import options
+from fpstore.cli.options import Place
+from fpstore.cli.output import say, show
+from fpstore.files.account import counted, percent
+from fpstore.model.listing import Labels
+
+if TYPE_CHECKING:
+    from fpstore import Store
+
+_DEFAULT_CONFIDENCE = percent(float(DEFAULT_CONFIDENCE))
+
+_itemset_filter = options.gathered(
+    "filters",
+    dict,
+    containing=click.option(
+        "--containing", multiple=True, metavar="ITEM", help="Only those with this item. Repeatable."
+    ),
+    min_size=click.option("--min-size", type=int, metavar="N", help="At least this many items."),
+    max_size=click.option("--max-size", type=int, metavar="N", help="At most this many items."),
+)
+_top = click.option("--top", type=int, metavar="N", help="Only the first N rows.")
+_min_confidence = click.option(
+    "--min-confidence", metavar="SHARE", help=f"By default the space's own, or else {_DEFAULT_CONFIDENCE}."
+)
+
+
+def _labels(store: "Store", format: str) -> Labels | None:
+    return store.labels() if format == "table" else None
+
+
+def _warn(store: "Store", named: Iterable[str]) -> None:
+    """Say what would make a right answer mislead: queued changes and misspelt items."""
+    if pending := store.summary().pending:
+        say(f"this is as of the last sync, without {counted(pending, 'queued change')}; run fpstore sync")
+    for item, alike in store.unknown_items(named).items():
+        say(f"no basket has the item {item!r}" + (f"; did you mean {alike!r}?" if alike else ""))
+
+
+def _explain_nothing(store: "Store", what: str, remedy: str) -> None:
+    space, commonest = store.summary(), store.commonest_item()
+    if commonest is None:
+        say(f"no {what}: the space has {counted(space.transactions, 'basket')} and no items")
+        return
+    if not space.classes or not remedy:
+        remedy = "lower the threshold with fpstore set"
+    say(
+        f"no {what}: min_count is {space.min_count:,}, and the commonest item, {commonest.items[0]!r}, is in"
+        f" {commonest.support:,} of {counted(space.transactions, 'basket')}; {remedy}"
+    )
+
+
+def _state_confidence(store: "Store", asked: str | None) -> None:
+    if asked is None and store.summary().min_confidence is None:
+        say(f"using rules with at least {_DEFAULT_CONFIDENCE} confidence; --min-confidence changes that")
+
+
+@click.command()
+@options.place
+@click.option(
+    "--kind",
+    type=click.Choice(["closed", "generators", "maximal", "all", "border"]),
+    default="closed",
+    show_default=True,
+    help="Which itemsets to list.",
+)
+@_itemset_filter
+@_top
+@click.option("--count", is_flag=True, help="Print only how many there are.")
+@options.output_format
+def patterns(
+    place: Place, kind: str, filters: dict[str, Any], top: int | None, count: bool, format: str
+) -> None:
+    """List the frequent patterns, commonest first."""
+    from fpstore.reports.formats import write_rows
+    from fpstore.services.patterns import row_type
+
+    if count and top is not None:
+        raise click.UsageError("give --count or --top, not both")
+    with place.open() as store:
+        _warn(store, filters.get("containing", ()))
+        if count:
+            print(store.count(kind, **filters))
+            return
+        columns = [name for name in row_type(kind)._fields if format != "table" or name != "class_id"]
+        rows = store.iter_patterns(kind, top=top, **filters)
+        if not write_rows(sys.stdout, rows, columns, format, _labels(store, format)):
+            remedy = "lower --border-floor with fpstore set" if kind == "border" else ""
+            _explain_nothing(store, "patterns", "loosen the filters" if filters else remedy)
+
+
+@click.command()
+@options.place
+@_min_confidence
+@options.gathered(
+    "query",
+    dict,
+    min_lift=click.option("--min-lift", metavar="X", help="At least this lift."),
+    antecedent=click.option(
+        "--antecedent", multiple=True, metavar="ITEM", help="This item on the left. Repeatable."
+    ),
+    consequent=click.option(
+        "--consequent", multiple=True, metavar="ITEM", help="This item on the right. Repeatable."
+    ),
+    max_antecedent_size=click.option(
+        "--max-antecedent-size", type=int, metavar="N", help="At most this many items on the left."
+    ),
+    max_consequent_size=click.option(
+        "--max-consequent-size", type=int, metavar="N", help="At most this many items on the right."
+    ),
+    non_redundant=click.option(
+        "--non-redundant", is_flag=True, help="Drop a rule if part of its left side is as confident."
+    ),
+    every_rule=click.option(
+        "--every-rule", is_flag=True, help="Any frequent left side, and right sides of any size."
+    ),
+    sort=click.option(
+        "--sort", type=click.Choice(MEASURES), metavar="MEASURE", help=f"Best first by this ({DEFAULT_SORT})."
+    ),
+    top=_top,
+)
+@_itemset_filter
+@options.output_format
+def rules(
+    place: Place, min_confidence: str | None, query: dict[str, Any], filters: dict[str, Any], format: str
+) -> None:
+    """List association rules, most useful first.
+
+    A table shows the main measures; CSV and JSON have them all.
+    """
+    from fpstore.reports.formats import write_rows
+
+    with place.open() as store:
+        found = store.rules(min_confidence, **query, **filters)
+        _warn(
+            store,
+            [*query.get("antecedent", ()), *query.get("consequent", ()), *filters.get("containing", ())],
+        )
+        _state_confidence(store, min_confidence)
+        shown = (
+            [*found.brief_columns, query.get("sort", DEFAULT_SORT)] if format == "table" else found.columns
+        )
+        if not write_rows(sys.stdout, found, list(dict.fromkeys(shown)), format, _labels(store, format)):
+            _explain_nothing(store, "rules", "lower --min-confidence or the threshold, or filter less")
+
+
+@click.command()
+@options.place
+@click.argument("cart", nargs=-1, required=True, metavar="ITEM...")
+@click.option("--top", type=int, default=10, metavar="N", help="How many items to offer (10).")
+@_min_confidence
+@options.output_format
+def recommend(place: Place, cart: tuple[str, ...], top: int, min_confidence: str | None, format: str) -> None:
+    """Offer items for a cart, each with the rule behind it."""
+    with place.open() as store:
+        offers = store.recommend(cart, top, min_confidence)
+        _warn(store, cart)
+        _state_confidence(store, min_confidence)
+        show(offers, format, _labels(store, format))
+        if not offers:
+            _explain_nothing(store, "rule fits this cart", "lower --min-confidence or the threshold")
+
+
+@click.command()
+@options.place
+@click.argument("items", nargs=-1, required=True, metavar="ITEM...")
+@click.option("--baskets", is_flag=True, help="List the baskets instead.")
+@_top
+@options.output_format
+def support(place: Place, items: tuple[str, ...], baskets: bool, top: int | None, format: str) -> None:
+    """Count the baskets that hold all the items, frequent or not."""
+    if top is not None and not baskets:
+        raise click.UsageError("--top works only with --baskets")
+    with place.open() as store:
+        _warn(store, items)
+        if baskets:
+            show(store.baskets(items, top), format, _labels(store, format))
+        else:
+            print(store.support(items))
+
+
+COMMANDS: list[click.Command] = [patterns, rules, recommend, support]

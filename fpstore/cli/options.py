@@ -55,12 +55,14 @@ class Place:
             yield store
 
 
+schema = click.option("--schema", metavar="NAME", help="The PostgreSQL schema of fpstore's tables.")
+
 place = gathered(
     "place",
     Place,
     db=click.argument("db"),
     space=click.option("--space", default=DEFAULT_SPACE, metavar="NAME", help="The space to use."),
-    schema=click.option("--schema", metavar="NAME", help="The PostgreSQL schema of fpstore's tables."),
+    schema=schema,
 )
 
 _THRESHOLD = {

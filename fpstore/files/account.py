@@ -38,12 +38,17 @@ class Account:
 
     def describe(self) -> list[str]:
         sources = f" from {self.sources:,} sources" if self.sources > 1 else ""
-        sentences = [f"read {_lines(self.lines)}{sources}"]
+        sentences = [f"read {counted(self.lines, 'line')}{sources}"]
         for reason, skipped in self.skipped.items():
             more = ", ..." if skipped.count > len(skipped.places) else ""
-            sentences.append(f"skipped {_lines(skipped.count)}: {reason} ({', '.join(skipped.places)}{more})")
+            places = ", ".join(skipped.places) + more
+            sentences.append(f"skipped {counted(skipped.count, 'line')}: {reason} ({places})")
         return sentences + self.notes
 
 
-def _lines(count: int) -> str:
-    return f"{count:,} line{'' if count == 1 else 's'}"
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def percent(share: float) -> str:
+    return f"{share * 100:g}%"

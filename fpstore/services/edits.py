@@ -1,11 +1,12 @@
 """Changing `transactions` from Python. Applications can do the same in plain SQL."""
 
-from collections.abc import Iterable
-from datetime import UTC, datetime
+from collections.abc import Iterable, Sequence
+from datetime import datetime
 from numbers import Integral
 
-from fpstore.model.baskets import BasketChunk, require_collection, text_basket
+from fpstore.model.baskets import MAX_BASKET_ITEMS, BasketChunk, require_collection, text_basket
 from fpstore.model.errors import InputError
+from fpstore.model.patterns import Items
 from fpstore.model.source import Key, Source
 from fpstore.model.times import Moment, parse_moment
 from fpstore.storage import transactions
@@ -48,23 +49,34 @@ def delete(session: Session, tids: list[int]) -> None:
         raise InputError(f"there is no transaction with tid {min(missing)}")
 
 
-def load_chunk(session: Session, chunk: BasketChunk, loaded_at: datetime | None = None) -> int:
-    """Add a chunk of a file. A basket whose key is known gains its items. Returns how many are new."""
-    if chunk.keys is None:
-        return len(transactions.insert(session, chunk, loaded_at or datetime.now(UTC)))
-    known = transactions.with_source_keys(session, chunk.keys)
+def load_chunk(session: Session, chunk: BasketChunk, now: datetime) -> tuple[Sequence[int], list[int]]:
+    """Add a chunk of a file, and return the tids added and those changed.
+
+    A basket whose key is known gains the new items, and keeps the earlier of the two times.
+    """
+    known = transactions.with_source_keys(session, chunk.keys or [])
+    if not known or chunk.keys is None:
+        return transactions.insert(session, chunk, now), []
     times = chunk.times or [None] * len(chunk.keys)
-    new = BasketChunk([], [], [])
-    assert new.keys is not None and new.times is not None
+    new, changed = [], []
     for key, items, time in zip(chunk.keys, chunk.items, times, strict=True):
         if key not in known:
-            new.items.append(items)
-            new.keys.append(key)
-            new.times.append(time)
+            new.append((items, key, time))
             continue
         tid, old_items, old_time = known[key]
-        merged = text_basket([*old_items, *items])
         earlier = time is not None and (old_time is None or parse_moment(time) < parse_moment(old_time))
-        if earlier or len(merged) != len(old_items):
-            transactions.update(session, tid, merged, time if earlier else None)
-    return len(transactions.insert(session, new, loaded_at or datetime.now(UTC)))
+        if earlier or not set(old_items).issuperset(items):
+            changed.append((tid, _merged(key, old_items, items), time if earlier else None))
+    transactions.update(session, changed)
+    added = transactions.insert(session, BasketChunk(*map(list, zip(*new, strict=True))), now) if new else []
+    return added, [tid for tid, _, _ in changed]
+
+
+def _merged(key: str, old_items: Items, items: list[str]) -> list[str]:
+    # Another client may have written numbers or NULLs into the stored basket.
+    merged = sorted({*items, *(str(item) for item in old_items if item is not None)})
+    if len(merged) > MAX_BASKET_ITEMS:
+        raise InputError(
+            f"basket {key!r} has {len(merged):,} items or more; the limit is {MAX_BASKET_ITEMS:,}"
+        )
+    return merged

@@ -17,6 +17,10 @@ def names_of(session: Session, ids: Sequence[int]) -> dict[int, str]:
     return dict(session.among("SELECT item_id, item FROM fpstore_items WHERE item_id IN (?)", ids))
 
 
+def all_names(session: Session) -> list[str]:
+    return [item for (item,) in session.rows("SELECT item FROM fpstore_items")]
+
+
 def add_items(session: Session, first_id: int, items: list[str]) -> None:
     session.insert("fpstore_items", item_id=range(first_id, first_id + len(items)), item=items)
 

@@ -2,12 +2,16 @@
 
 from collections.abc import Sequence
 from datetime import datetime
+from itertools import chain
 from typing import Any
 
 from fpstore.model.baskets import BasketChunk
 from fpstore.model.patterns import Items
 from fpstore.model.times import sql_time
 from fpstore.storage.session import Session
+
+_UPDATES_IN_A_STATEMENT = 256
+_UPDATED_ROW = {"sqlite": "(?, ?, ?)", "postgresql": "(?::bigint, ?::text[], ?::timestamptz)"}
 
 
 def insert(session: Session, chunk: BasketChunk, now: datetime) -> Sequence[int]:
@@ -36,10 +40,24 @@ def with_source_keys(session: Session, keys: Sequence[str]) -> dict[str, tuple[i
     return {key: (tid, basket, time) for (key, tid, _, time), basket in zip(rows, items, strict=True)}
 
 
-def update(session: Session, tid: int, items: list[str], time: datetime | None) -> None:
-    session.execute(
-        "UPDATE transactions SET items = ?, occurred_at = coalesce(?, occurred_at) WHERE tid = ?",
-        session.basket_literals([items])[0],
-        time and sql_time(time),
-        tid,
-    )
+def source_keys(session: Session, tids: Sequence[int]) -> dict[int, str | None]:
+    return dict(session.among("SELECT tid, source_key FROM transactions WHERE tid IN (?)", tids))
+
+
+def count(session: Session) -> int:
+    return int(session.value("SELECT count(*) FROM transactions"))
+
+
+def update(session: Session, changed: Sequence[tuple[int, list[str], datetime | None]]) -> None:
+    """Each change is (tid, items, time). Without a time, the basket keeps its own."""
+    for start in range(0, len(changed), _UPDATES_IN_A_STATEMENT):
+        tids, baskets, times = zip(*changed[start : start + _UPDATES_IN_A_STATEMENT], strict=True)
+        literals = session.basket_literals(list(baskets))
+        rows = zip(tids, literals, [time and sql_time(time) for time in times], strict=True)
+        session.execute(
+            "UPDATE transactions SET items = given.column2,"
+            " occurred_at = coalesce(given.column3, occurred_at)"
+            f" FROM (VALUES {', '.join([_UPDATED_ROW[session.dialect]] * len(tids))}) AS given"
+            " WHERE tid = given.column1",
+            *chain.from_iterable(rows),
+        )

@@ -1,13 +1,44 @@
 """Reading a space's public views, as any client would."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
+from fractions import Fraction
 from itertools import groupby
 from operator import itemgetter
-from typing import Any
+from typing import Any, NamedTuple
 
 from fpstore.model.patterns import EquivalenceClass
 from fpstore.storage.session import Row, Session
 from fpstore.storage.spaces import Space
+
+_PATTERN_VIEWS = {
+    "closed": ("fp_classes", "items, size, support, class_id"),
+    "generators": ("fp_generators", "items, size, support, class_id"),
+    "border": ("fp_border", "items, size, support"),
+}
+STORED_KINDS = tuple(_PATTERN_VIEWS)
+
+_HOLDS_ITEM = {
+    "sqlite": "EXISTS (SELECT 1 FROM json_each(items) WHERE value = ?)",
+    "postgresql": "CAST(? AS text) = ANY (items)",
+}
+_BY_CODE_POINT = {"sqlite": "items", "postgresql": 'items COLLATE "C"'}
+_LARGEST_INTEGER = 2**31 - 1
+
+
+class Selection(NamedTuple):
+    """The rows of one of the `STORED_KINDS` that hold some items and lie between two sizes."""
+
+    kind: str
+    containing: Collection[str]
+    min_size: int | None
+    max_size: int | None
+
+    def condition(self, session: Session) -> str:
+        """Its parameters are `containing`."""
+        bounds = {">=": self.min_size, "<=": self.max_size}
+        terms = [f"size {sign} {min(n, _LARGEST_INTEGER):d}" for sign, n in bounds.items() if n is not None]
+        terms += [_HOLDS_ITEM[session.dialect]] * len(self.containing)
+        return "".join(f" AND {term}" for term in terms)
 
 
 def read_view(
@@ -34,3 +65,44 @@ def read_classes(session: Session, space: Space) -> list[EquivalenceClass]:
         for items, class_id, support in read_view(session, space, "fp_classes", "items, class_id, support")
     ]
     return sorted(classes, key=lambda found: -found.support)
+
+
+def read_patterns(session: Session, space: Space, selection: Selection, top: int | None) -> Iterator[Row]:
+    """(items, size, support), and the class's id where there is one. Commonest first, then shortest."""
+    view, columns = _PATTERN_VIEWS[selection.kind]
+    rest = f"{selection.condition(session)} ORDER BY support DESC, size, {_BY_CODE_POINT[session.dialect]}"
+    limit = "" if top is None else f" LIMIT {top:d}"
+    return read_view(session, space, view, columns, rest + limit, *selection.containing)
+
+
+def count_patterns(session: Session, space: Space, selection: Selection) -> int:
+    condition = selection.condition(session)
+    if selection.kind == "closed" and not condition:
+        return space.classes
+    query = f"SELECT count(*) FROM {_PATTERN_VIEWS[selection.kind][0]} WHERE space = ?{condition}"
+    return int(session.value(query, space.name, *selection.containing))
+
+
+def read_rules(
+    session: Session, space: Space, min_confidence: Fraction, consequent: Collection[str] = ()
+) -> Iterator[Row]:
+    """Both sides and the three supports. `min_confidence` must be a ratio of counts, to fit in 64 bits."""
+    columns = "antecedent, consequent, support, antecedent_support, consequent_support"
+    rest = f"AND support * {min_confidence.denominator} >= antecedent_support * {min_confidence.numerator}"
+    rest += " AND consequent = ?" * len(consequent)
+    return read_view(session, space, "fp_rules", columns, rest, *consequent)
+
+
+def count_rules(session: Session, space: Space) -> int:
+    return int(session.value("SELECT count(*) FROM fp_rules WHERE space = ?", space.name))
+
+
+def read_backlog(session: Session, space: Space) -> tuple[int, int]:
+    """How many changes are queued, and how many baskets are set aside."""
+    return session.rows("SELECT pending, set_aside FROM fp_status WHERE space = ?", space.name)[0]
+
+
+def read_stamp(session: Session, space_name: str) -> list[Row]:
+    """Differs whenever the space's patterns may differ."""
+    query = "SELECT token, version FROM fpstore_store CROSS JOIN fpstore_spaces WHERE name = ?"
+    return session.rows(query, space_name)
