@@ -63,6 +63,13 @@ def _state_confidence(store: "Store", asked: str | None) -> None:
         say(f"using rules with at least {_DEFAULT_CONFIDENCE} confidence; --min-confidence changes that")
 
 
+def _mention_constant_item(store: "Store") -> None:
+    """It belongs to no generator, so rules that a user may look for are missing."""
+    commonest = store.commonest_item()
+    if commonest and commonest.support == store.summary().transactions:
+        say(f"{commonest.items[0]!r} is in every basket, so only rules --every-rule has it on the left")
+
+
 @click.command()
 @options.place
 @click.option(
@@ -145,6 +152,8 @@ def rules(
             [*query.get("antecedent", ()), *query.get("consequent", ()), *filters.get("containing", ())],
         )
         _state_confidence(store, min_confidence)
+        if not found.every_rule:
+            _mention_constant_item(store)
         shown = (
             [*found.brief_columns, query.get("sort", DEFAULT_SORT)] if format == "table" else found.columns
         )
@@ -166,6 +175,7 @@ def recommend(place: Place, cart: tuple[str, ...], top: int, min_confidence: str
         _state_confidence(store, min_confidence)
         show(offers, format, _labels(store, format))
         if not offers:
+            _mention_constant_item(store)
             _explain_nothing(store, "rule fits this cart", "lower --min-confidence or the threshold")
 
 

@@ -67,7 +67,8 @@ class _Filler:
 
     def __call__(self, session: Session) -> None:
         now, done = datetime.now(UTC), 0
-        added, changed = BitMap64(), set()
+        added = BitMap64()
+        changed: set[int] = set()
         for chunk in self._spool:
             new_tids, changed_tids = edits.load_chunk(session, chunk, now)
             added.update(new_tids)

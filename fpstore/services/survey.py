@@ -11,25 +11,10 @@ from fpstore.model.listing import Listing
 from fpstore.model.threshold import count_at, parse_share
 from fpstore.services.spool import Spool
 
-_LADDER = (
-    "90%",
-    "75%",
-    "50%",
-    "30%",
-    "20%",
-    "10%",
-    "5%",
-    "2%",
-    "1%",
-    "0.5%",
-    "0.2%",
-    "0.1%",
-    "0.05%",
-    "0.01%",
-)
+_PERCENTS = (99, 95, 90, 75, 50, 30, 20, 10, 5, 2, 1, 0.5, 0.2, 0.1, 0.05, 0.02, 0.01)
 _ROWS_SHOWN = 6
 _MOST_BASKETS = 200_000
-# The ladder ends at the first count above _PLENTY. No trial goes past _MOST_PATTERNS.
+# The trials end at the first count above _PLENTY. None goes past _MOST_PATTERNS.
 _PLENTY, _MOST_PATTERNS = 10_000, 200_000
 
 
@@ -89,7 +74,7 @@ def _trials(baskets: list[Collection[str]], step: int) -> list[Trial]:
     batch = Batch(numbering.encode(baskets), np.arange(len(baskets)))
     trials: list[Trial] = []
     last_count = None
-    for typed in _LADDER:
+    for typed in (f"{percent}%" for percent in _PERCENTS):
         share = parse_share(typed, "min_support")
         min_count = count_at(share, len(baskets))
         # At a count of 1 every basket is a pattern, which is of use only if nothing else is.

@@ -1,0 +1,67 @@
+import csv
+import io
+import json
+
+import pandas as pd
+import pytest
+
+import fpstore
+
+NUT, FORMULA = 'nut, "raw"', "=1+1"
+
+
+@pytest.fixture
+def shop(db):
+    lines = [(1, "a"), (1, NUT), (2, "a"), (2, NUT), (2, FORMULA), (3, "a"), (3, FORMULA), (4, "tea")]
+    frame = pd.DataFrame(lines, columns=["bill", "sku"]).assign(
+        name=lambda f: f.sku.map({"a": "Apple\x1b[0m"})
+    )
+    fpstore.load(db.target, frame, basket="bill", item="sku", label="name", min_count=2).close()
+    return db.target
+
+
+def test_patterns_have_the_views_columns_and_labels_only_in_tables(shop, db, command):
+    rows = json.loads(command("patterns", shop, "--format", "json", "--containing", NUT).out)
+    class_id = db.class_ids()[frozenset(["a", NUT])]
+    assert rows == [{"class_id": class_id, "items": ["a", NUT], "size": 2, "support": 2, "frequency": 0.5}]
+    assert command("patterns", shop, "--top", 1).out.splitlines()[2].startswith(r"Apple\x1b[0m (a)")
+    counts = [
+        command("patterns", shop, "--kind", kind, "--count").out for kind in ("closed", "maximal", "all")
+    ]
+    assert counts == ["3\n", "2\n", "5\n"]
+
+
+def test_rules_state_their_default_and_export_safely(shop, command):
+    status, out, err = command("rules", shop, "--format", "csv", "--antecedent", "a")
+    assert (status, "10% confidence" in err) == (0, True)
+    assert {row["consequent"] for row in csv.DictReader(io.StringIO(out))} == {NUT, "'" + FORMULA}
+    status, out, err = command("rules", shop, "--min-confidence", "1", "--sort", "jaccard", "--every-rule")
+    assert (out.split("\n")[0].split()[-1], out.count("\n"), err) == ("jaccard", 4, "")
+
+
+def test_recommend_and_support(shop, command):
+    offers = json.loads(command("recommend", shop, "a", NUT, "--format", "json").out)
+    assert [(offer["item"], offer["antecedent"]) for offer in offers] == [(FORMULA, ["a"])]
+    assert command("support", shop, NUT, FORMULA) == (0, "1\n", "")
+    baskets = json.loads(command("support", shop, FORMULA, "--baskets", "--format", "json").out)
+    assert [basket["source_key"] for basket in baskets] == ["2", "3"]
+
+
+def test_empty_answers_keep_their_columns_and_say_why(shop, command):
+    for name, *arguments in (("patterns", "--min-size", 5), ("rules", "--min-lift", 9), ("recommend", "tea")):
+        status, out, err = command(name, shop, *arguments)
+        assert (status, out.count("\n"), "support" in out) == (0, 2, True)
+        assert "the commonest item, 'a', is in 3 of 4 baskets" in err
+
+
+def test_a_misspelt_item_and_a_queued_change_are_mentioned(shop, db, command):
+    db.insert([["tea"]])
+    status, out, err = command("support", shop, "Tea")
+    assert (status, out) == (0, "0\n")
+    assert "did you mean 'tea'?" in err and "1 queued change" in err
+
+
+def test_an_empty_store_answers(db, command):
+    command("init", db.target, "--min-support", "1%")
+    for name, *arguments in (("patterns",), ("rules",), ("recommend", "a"), ("support", "a", "--baskets")):
+        assert command(name, db.target, *arguments, "--format", "json")[:2] == (0, "[]\n")

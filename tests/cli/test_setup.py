@@ -1,0 +1,114 @@
+import gzip
+import json
+from pathlib import Path
+
+import pytest
+
+from tests.oracle import baskets_of
+
+SALES = "bill,sku,qty,day\n1,a,1,2020-01-01\n1,b,2,2020-01-01\n2,a,1,2020-01-02\n2,b,-1,2020-01-02\n"
+COLUMNS = ("--basket", "bill", "--item", "sku", "--quantity", "qty", "--time", "day")
+
+
+@pytest.fixture
+def sales(tmp_path):
+    (tmp_path / "sales.csv").write_text(SALES)
+    return tmp_path / "sales.csv"
+
+
+def test_load_ends_with_its_account(db, command, sales):
+    status, out, _ = command(
+        "load", db.target, sales, *COLUMNS, "--min-support", "50%", "--min-confidence", "1"
+    )
+    assert (status, out.splitlines()) == (
+        0,
+        [
+            "read 4 lines",
+            "skipped 1 line: a quantity of 0 or less (line 5)",
+            "added 2 baskets; the input has 2 items",
+            "the threshold is 1 of 2 baskets (50%)",
+            "found 2 closed patterns and 1 rule at 100% confidence",
+        ],
+    )
+    assert "added 0 baskets" in command("load", db.target, sales, *COLUMNS).out
+    db.assert_exact(baskets_of("ab a"), 1)
+
+
+def test_without_a_threshold_load_shows_some_and_writes_nothing(db, command, sales):
+    status, out, err = command("load", db.target, sales, *COLUMNS)
+    assert (status, out.splitlines()[-1].split()) == (2, ["99%", "2", "1"])
+    assert "--min-support" in err and err.count("\n") == 1
+    assert not (db.is_sqlite and Path(db.target).exists())
+    assert command("patterns", db.target).status == 2
+
+
+def test_the_survey_stops_where_dense_data_explodes(sqlite, command, tmp_path):
+    rows = (" ".join(str(item) for item in range(60) if item != gap) for gap in range(60))
+    (tmp_path / "dense.dat").write_text("\n".join(rows))
+    status, out, _ = command("load", sqlite.target, tmp_path / "dense.dat")
+    assert (status, out.splitlines()[-1].split()) == (2, ["95%", "57", "36050"])
+
+
+def test_order_lines_without_their_columns_are_not_mined(sqlite, command, sales):
+    status, _, err = command("load", sqlite.target, sales, "--min-count", 1)
+    assert status == 2 and "--basket" in err and "sku" in err
+    assert not Path(sqlite.target).exists()
+
+
+def test_load_names_each_space_whose_window_leaves_baskets_out(db, command, sales):
+    assert command("init", db.target, "--min-count", 1).status == 0
+    assert command("init", db.target, "--space", "last", "--window", 1, "--min-count", 1).status == 0
+    out = command(
+        "load", db.target, sales, *COLUMNS, "--space", "month", "--window", "30d", "--min-count", 1
+    ).out
+    assert out.splitlines()[-2:] == [
+        "space 'last' leaves out 1 of 2 stored baskets: outside the window (1)",
+        "space 'month' leaves out 2 of 2 stored baskets: outside the window (30d)",
+    ]
+
+
+def test_spaces_are_added_set_listed_and_dropped(db, command):
+    def listed():
+        rows = json.loads(command("spaces", db.target, "--format", "json").out)
+        return [(row["space"], row["transactions"], row["min_count"], row["where"]) for row in rows]
+
+    command("init", db.target, "--min-count", 1)
+    db.insert(baskets_of("ab ab a"))
+    assert command("set", db.target, "--min-support", "60%").status == 0
+    db.assert_exact(baskets_of("ab ab a"), 2)
+    assert (
+        "2 baskets"
+        in command("init", db.target, "--space", "new", "--where", "tid > 1", "--min-count", 1).out
+    )
+    assert listed() == [("default", 3, 2, None), ("new", 2, 1, "tid > 1")]
+    assert command("drop-space", db.target, "default").status == 0
+    assert listed() == [("new", 2, 1, "tid > 1")]
+
+
+def test_wrong_usage_is_one_line_and_changes_nothing(sqlite, command, sales):
+    command("init", sqlite.target, "--min-count", 1)
+    before = command("spaces", sqlite.target)
+    for cause, (name, *arguments) in {
+        "already has the space": ("init", "--min-count", 2),
+        "exactly one of": ("init", "--space", "other"),
+        "give a setting": ("set",),
+        "10%": ("set", "--min-support", 10),
+        "only space": ("drop-space", "default"),
+        "cannot be read": ("load", "missing.csv"),
+        "no space 'typo'": ("load", sales, *COLUMNS, "--space", "typo"),
+    }.items():
+        status, out, err = command(name, sqlite.target, *arguments)
+        assert (status, out, err.count("\n"), cause in err) == (2, "", 1, True), err
+    assert command("spaces", sqlite.target) == before
+
+
+def test_generate_is_seeded_and_its_files_load(command, sqlite, tmp_path):
+    printed = command("generate", "T5I2D300", "--seed", 7).out
+    assert printed.count("\n") == 300 and printed != command("generate", "T5I2D300").out
+    shape = ("--transactions", 300, "--mean-size", 5, "--mean-pattern-size", 2, "--seed", 7)
+    for name in ("a.dat.gz", "a.csv"):
+        assert command("generate", *shape, "-o", tmp_path / name).status == 0
+        assert "added 300 baskets" in command("load", sqlite.target, tmp_path / name, "--min-count", 9).out
+    assert gzip.decompress((tmp_path / "a.dat.gz").read_bytes()).decode() == printed
+    assert list(sqlite.baskets().values()) == [sorted(line.split()) for line in printed.splitlines()] * 2
+    assert command("generate", "big").status == 2
