@@ -1,17 +1,50 @@
 """The part of `Store` about change: past, supposed and over time."""
 
-from collections.abc import Iterable, Mapping
+import os
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
+from datetime import date, datetime
+from numbers import Integral
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from fpstore.api.base import Basket, StoreBase, optional_moment
-from fpstore.model.baskets import text_basket
+from fpstore.model.baskets import require_collection, text_basket
 from fpstore.model.changes import Changes
+from fpstore.model.errors import InputError
+from fpstore.model.listing import Listing
+from fpstore.model.periods import check_unit, parse_period
 from fpstore.model.source import Key
-from fpstore.model.threshold import Share
+from fpstore.model.threshold import Share, Threshold, parse_count, parse_share
+from fpstore.model.timeline import Crossing, PeriodSupport, Run, SweepPoint, Walk
 from fpstore.model.times import Moment, parse_moment
-from fpstore.services import edits
+from fpstore.services import edits, history
+from fpstore.services.calendar import Calendar
+from fpstore.storage.history import read_runs
+from fpstore.storage.session import Session
+from fpstore.storage.spaces import Space
+
+if TYPE_CHECKING:
+    from fpstore.analysis.period_comparison import PeriodComparison
+    from fpstore.services.trends import Trend
+    from fpstore.services.what_if import Supposition
+
+Result = TypeVar("Result")
 
 
 class Timeline(StoreBase):
+    """None of these writes to the database. A threshold given here stands in for the space's own."""
+
+    def runs(self) -> Listing[Run]:
+        """The syncs that the history keeps, oldest first."""
+        return Listing(Run, self._handle.read(read_runs))
+
+    def changes(self, version: int | None = None, since: int | None = None) -> Changes:
+        """What one sync changed, by default the last. With `since`, the net change from that version."""
+        until, after = _optional_version(version, "version"), _optional_version(since, "since")
+        return self._handle.read(
+            lambda session, space: history.changes(self._handle, session, space, until, after)
+        )
+
     def what_if(
         self,
         insert: Iterable[Basket] = (),
@@ -22,21 +55,164 @@ class Timeline(StoreBase):
         delete_between: tuple[Moment, Moment] | None = None,
         as_of: Moment | None = None,
     ) -> Changes:
-        """The changes that a sync would make after these edits. Writes nothing."""
-        from fpstore.services.what_if import Supposition, what_if
+        """The changes that a sync would make after these edits. `delete_between` leaves out its end."""
+        from fpstore.services.what_if import what_if
 
-        replace = replace or {}
-        supposed = Supposition(
-            insert=edits.checked_baskets(insert, None).items,
-            delete=edits.checked_keys(delete, self._source),
-            replace=dict(
-                zip(
-                    edits.checked_keys(list(replace), self._source),
-                    map(text_basket, replace.values()),
-                    strict=True,
-                )
-            ),
-            period=delete_between and (parse_moment(delete_between[0]), parse_moment(delete_between[1])),
+        supposed = self._supposition(insert, delete, replace, delete_between, as_of)
+        return what_if(self._handle, supposed, {"min_support": min_support, "min_count": min_count})
+
+    def sweep(self, thresholds: Iterable[Share | int], **supposed: Any) -> Listing[SweepPoint]:
+        """Pattern counts at each threshold (an integer is a count), after any of `what_if`'s edits."""
+        from fpstore.services.what_if import sweep
+
+        require_collection(thresholds, "the thresholds")
+        parsed = [
+            Threshold.parse(min_count=each) if isinstance(each, Integral) else Threshold.parse(each)
+            for each in thresholds
+        ]
+        return sweep(self._handle, self._supposition(**supposed), parsed)
+
+    def _supposition(
+        self,
+        insert: Iterable[Basket] | None = None,
+        delete: Iterable[Key] | None = None,
+        replace: Mapping[Key, Basket] | None = None,
+        delete_between: tuple[Moment, Moment] | None = None,
+        as_of: Moment | None = None,
+    ) -> "Supposition":
+        from fpstore.services.what_if import Supposition
+
+        if not isinstance(replace := replace or {}, Mapping):
+            raise InputError("replace must map each tid to its new basket, as in {7: ['milk']}")
+        replaced = edits.checked_keys(list(replace), self._source)
+        return Supposition(
+            insert=[] if insert is None else edits.checked_baskets(insert, None).items,
+            delete=[] if delete is None else edits.checked_keys(delete, self._source),
+            replace=dict(zip(replaced, map(text_basket, replace.values()), strict=True)),
+            period=None if delete_between is None else _time_range(delete_between),
             as_of=optional_moment(as_of, "as_of"),
         )
-        return what_if(self._handle, supposed, [{"min_support": min_support, "min_count": min_count}])[0]
+
+    def trend(
+        self,
+        items: Basket,
+        by: str | None = None,
+        min_support: Share | None = None,
+        min_count: int | None = None,
+    ) -> Listing[PeriodSupport]:
+        """An itemset's support by "day", "week" or "month"; by default, what suits the data."""
+        unit = check_unit(by)
+        return self._follow(items, min_support, min_count, lambda trend: trend.by_period(unit))
+
+    def crossings(
+        self, items: Basket, min_support: Share | None = None, min_count: int | None = None
+    ) -> Listing[Crossing]:
+        """Each basket with which the itemset became or ceased to be frequent among all baskets so far."""
+        return self._follow(items, min_support, min_count, lambda trend: trend.crossings())
+
+    def _follow(
+        self,
+        items: Basket,
+        min_support: Share | None,
+        min_count: int | None,
+        ask: Callable[["Trend"], Result],
+    ) -> Result:
+        from fpstore.services.trends import Trend
+
+        if not (wanted := text_basket(items)):
+            raise InputError("a trend needs at least one item")
+
+        def read(session: Session, space: Space) -> Result:
+            threshold = space.settings.threshold.replaced(min_support, min_count)
+            return ask(Trend(session, space, Calendar(session, space), wanted, threshold))
+
+        return self._handle.read(read)
+
+    def walk(
+        self,
+        by: str | None = None,
+        steps: int | None = None,
+        step_size: int | None = None,
+        min_support: Share | None = None,
+        min_count: int | None = None,
+    ) -> Walk:
+        """Go back through the baskets, a period or `step_size` baskets at a time, for at most `steps`.
+
+        `steps` alone cuts all the baskets into so many equal parts.
+        """
+        from fpstore.services.walk import strides_by_count, strides_by_period, walk
+
+        unit = check_unit(by)
+        most = None if steps is None else parse_count(steps, "steps")
+        size = None if step_size is None else parse_count(step_size, "step_size")
+        if unit and size:
+            raise InputError("give by or step_size, not both")
+
+        def read(session: Session, space: Space) -> Walk:
+            threshold = space.settings.threshold.replaced(min_support, min_count)
+            if unit or not (most or size):
+                strides = strides_by_period(Calendar(session, space), unit, most)
+            else:
+                strides = strides_by_count(space.transactions, most, size)
+            return walk(self._handle, session, space, strides, threshold)
+
+        return self._handle.read(read)
+
+    def compare(
+        self,
+        old: str | int | date,
+        new: str | int | date,
+        min_support: Share | None = None,
+        min_count: int | None = None,
+        closed: bool = False,
+        alpha: Share = 0.05,
+    ) -> "PeriodComparison":
+        """The itemsets that are frequent in either period, those that differ most surely first."""
+        from fpstore.services.compare import compare
+
+        periods, level = (parse_period(old), parse_period(new)), parse_share(alpha, "alpha")
+
+        def read(session: Session, space: Space) -> "PeriodComparison":
+            settings = space.settings.replaced(min_support, min_count)
+            return compare(session, space, Calendar(session, space), periods, settings, closed, level)
+
+        return self._handle.read(read)
+
+    def report(
+        self,
+        path: str | os.PathLike[str],
+        title: str | None = None,
+        by: str | None = None,
+        min_confidence: Share | None = None,
+    ) -> None:
+        """Write one HTML file that works offline."""
+        from fpstore.reports.html_report import write_report
+        from fpstore.reports.store_report import gather
+
+        unit, database = check_unit(by), self._handle.database.path
+        if database and os.path.exists(path) and database.samefile(path):
+            raise InputError("the report would overwrite the database; name another file")
+        confidence = (
+            None if min_confidence is None else parse_share(min_confidence, "min_confidence", allow_zero=True)
+        )
+        data = self._handle.read(
+            lambda session, space: gather(self._handle, session, space, unit, confidence)
+        )
+        write_report(path, replace(data, title=title or data.title))
+
+
+def _optional_version(value: object, name: str) -> int | None:
+    if value is None:
+        return None
+    if isinstance(value, bool) or not isinstance(value, Integral):
+        raise InputError(f"{name} must be a version's number, not {value!r}")
+    return int(value)
+
+
+def _time_range(ends: tuple[Moment, Moment]) -> tuple[datetime, datetime]:
+    if not isinstance(ends, tuple | list) or len(ends) != 2:
+        raise InputError(f"delete_between must be a start and an end, not {ends!r}")
+    start, end = (parse_moment(each, "delete_between") for each in ends)
+    if start >= end:
+        raise InputError(f"delete_between leaves out its end, so {ends[1]} must be after {ends[0]}")
+    return start, end

@@ -47,6 +47,10 @@ class ClassChange(NamedTuple):
         change, cause = CHANGE_CODES[code]
         return cls(change, items, old_support, new_support, cause)
 
+    @property
+    def removed(self) -> bool:
+        return self.change in ("loser", "merged")
+
 
 class Changes:
     """The difference that one update made. This class itself is the update that changed nothing."""

@@ -1,7 +1,7 @@
 """IM's differential set: what an update did to every frequent itemset, closed or not."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 from pyroaring import BitMap
 
@@ -13,7 +13,7 @@ MAX_ITEMSETS = 3_000_000
 ClosedPatterns = Iterable[tuple[Items, int]]
 
 
-def _expanded(closed: ClosedPatterns) -> dict[Items, int]:
+def expanded(closed: ClosedPatterns) -> dict[Items, int]:
     """Every non-empty subset of these sorted patterns, with the highest support of a pattern above it."""
     levels: defaultdict[int, dict[Items, int]] = defaultdict(dict)
     for items, support in closed:
@@ -49,8 +49,10 @@ class Gains:
         return len(rows) - 2 * rows.range_cardinality(0, self._deleted)
 
 
-def differential_set(before: ClosedPatterns, after: ClosedPatterns, gain: Gains) -> ItemsetChanges:
-    old, new = _expanded(before), _expanded(after)
+def differential_set(
+    before: ClosedPatterns, after: ClosedPatterns, gain: Callable[[Items], int]
+) -> ItemsetChanges:
+    old, new = expanded(before), expanded(after)
     changes = ItemsetChanges([], [], [])
     for items, support in new.items():
         if items in old:

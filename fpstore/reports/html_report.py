@@ -51,8 +51,8 @@ def _render(data: ReportData) -> str:
         rules=rules,
         total_rules=total_rules,
         highlights=_highlights(rules, total_rules),
-        winners=_largest(data.winners),
-        losers=_largest(data.losers),
+        winners=largest_changes(data.winners),
+        losers=largest_changes(data.losers),
         shown_trends=len(trends),
         total_trends=len(all_trends),
         periods_cut=any(len(series.points) > MAX_PERIODS for series in all_trends[:MAX_TRENDS]),
@@ -78,7 +78,7 @@ def _highlights(rules: Sequence[Rule], total_rules: int) -> list[Rule]:
     return list(found.values())[:MAX_HIGHLIGHTS]
 
 
-def _largest(changes: Sequence[PatternChange]) -> list[PatternChange]:
+def largest_changes(changes: Sequence[PatternChange]) -> list[PatternChange]:
     return sorted(changes, key=lambda change: -abs(change.new_support - change.old_support))[:MAX_CHANGES]
 
 

@@ -1,21 +1,25 @@
 """`what_if`: the changes that a sync would make. The engine takes the batch, then its inverse."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Any
+from typing import Any, NamedTuple
 
 import orjson
 
 from fpstore.model.changes import Changes
-from fpstore.model.errors import InputError
-from fpstore.model.source import Key
+from fpstore.model.errors import InputError, PatternLimitError
+from fpstore.model.listing import Listing
+from fpstore.model.source import Key, Source
+from fpstore.model.threshold import Threshold
+from fpstore.model.timeline import SweepPoint
 from fpstore.model.times import to_micros
 from fpstore.services.agenda import Agenda
 from fpstore.services.handle import Handle
 from fpstore.services.maintain import describe_update, read_plans, take_workspace
 from fpstore.services.plan import Hypothetical
 from fpstore.services.workspace import Workspace
+from fpstore.storage import source_keys
 from fpstore.storage.session import Row, Session
 
 
@@ -30,45 +34,77 @@ class Supposition:
     as_of: datetime | None = None
 
 
-def what_if(handle: Handle, supposed: Supposition, settings: Iterable[dict[str, Any]]) -> list[Changes]:
-    """The outcome for each of these changes of settings, all on one snapshot."""
+class _Outcome(NamedTuple):
+    changes: Changes
+    generators: int
 
-    def work(session: Session) -> list[Changes]:
+
+def what_if(handle: Handle, supposed: Supposition, settings: dict[str, Any]) -> Changes:
+    (outcome,) = _outcomes(handle, supposed, [settings])
+    if isinstance(outcome, PatternLimitError):
+        raise outcome
+    return outcome.changes
+
+
+def sweep(handle: Handle, supposed: Supposition, thresholds: Sequence[Threshold]) -> Listing[SweepPoint]:
+    alternatives = [{"min_support": each.share, "min_count": each.count} for each in thresholds]
+    points = []
+    for threshold, outcome in zip(thresholds, _outcomes(handle, supposed, alternatives), strict=True):
+        share = None if threshold.share is None else float(threshold.share)
+        if isinstance(outcome, PatternLimitError):
+            note = f"over max_patterns ({outcome.max_patterns:,})"
+            points.append(SweepPoint(share, outcome.min_count, note=note))
+        else:
+            changes, counts = outcome.changes, outcome.changes.counts()
+            sizes = changes.classes, outcome.generators, counts["winner"], counts["loser"]
+            points.append(SweepPoint(share, changes.min_count, *sizes))
+    return Listing(SweepPoint, points)
+
+
+def _outcomes(
+    handle: Handle, supposed: Supposition, alternatives: Sequence[dict[str, Any]]
+) -> list[_Outcome | PatternLimitError]:
+    """One for each change of settings, all on one snapshot."""
+
+    def work(session: Session) -> list[_Outcome | PatternLimitError]:
         head = handle.head(session)
-        space, agendas = head.space(handle.space_name), []
+        space, agenda = head.space(handle.space_name), Agenda.read(session, head, supposed.as_of)
+        overrides = _overrides(session, head.source, space.settings.where, supposed)
+        outcomes: list[_Outcome | PatternLimitError] = []
         for given in alternatives:
-            agendas.append(Agenda.read(session, head, supposed.as_of))
-            agendas[-1].change_settings(space, given)
-        overrides = _overrides(session, agendas[0], supposed)
-        workspace = take_workspace(handle, session, head)
-        outcomes = [_try(handle, session, workspace, agenda, overrides, supposed) for agenda in agendas]
-        handle.workspace = workspace
+            agenda.change_settings(space, given)
+            workspace = take_workspace(handle, session, head)
+            try:
+                outcomes.append(_try(handle, session, workspace, agenda, overrides, supposed))
+                handle.workspace = workspace
+            except PatternLimitError as error:
+                # The traceback would keep the spoilt engine in memory.
+                outcomes.append(error.with_traceback(None))
         return outcomes
 
-    alternatives = list(settings)
     with handle.lock:
-        return handle.database.run("read", work) if alternatives else []
+        return handle.database.run("read", work)
 
 
-def _overrides(session: Session, agenda: Agenda, supposed: Supposition) -> dict[Key, Row]:
+def _overrides(session: Session, source: Source, where: str | None, supposed: Supposition) -> dict[Key, Row]:
     """The rows that the source would have for the deleted and replaced keys."""
-    source, keys = agenda.head.source, [*supposed.delete, *supposed.replace]
-    found = session.source_baskets(source, keys)
-    # The command line gives every key as text.
-    by_text = {str(key): (key, time) for key, _, time in found}
-    if missing := [key for key in keys if str(key) not in by_text]:
+    keys = [*supposed.delete, *supposed.replace]
+    # The command line cannot tell the key 7 from the key "7".
+    found = {str(key): (key, time) for key, _, time in session.source_baskets(source, keys)} if keys else {}
+    if missing := [key for key in keys if str(key) not in found]:
         raise InputError(f"there is no transaction with tid {missing[0]!r}")
     overrides: dict[Key, Row] = {}
-    for given, items in [*supposed.replace.items(), *((key, None) for key in supposed.delete)]:
-        key, time = by_text[str(given)]
-        overrides[key] = (key, None if items is None else orjson.dumps(items), time)
+    for given, items in supposed.replace.items():
+        key, time = found[str(given)]
+        overrides[key] = (key, orjson.dumps(items), time)
+    deleted = [found[str(given)][0] for given in supposed.delete]
+    if where and overrides:
+        deleted += source_keys.filtered_out(session, source, where, list(overrides))
     if supposed.period:
-        start, end = map(to_micros, supposed.period)
-        for rows in session.stream(session.basket_query(source, [None])):
-            overrides |= {
-                key: (key, None, None) for key, _, time in rows if time is not None and start <= time < end
-            }
-    return overrides
+        if source.time is None:
+            raise InputError("deleting by time needs a time column; attach with --time")
+        deleted += source_keys.between(session, source, *map(to_micros, supposed.period))
+    return overrides | {key: (key, None, None) for key in deleted}
 
 
 def _try(
@@ -78,7 +114,7 @@ def _try(
     agenda: Agenda,
     overrides: dict[Key, Row],
     supposed: Supposition,
-) -> Changes:
+) -> _Outcome:
     space, dictionary = agenda.head.space(handle.space_name), workspace.dictionary
     live = workspace.live(session, space)
     (plan,) = read_plans(handle, session, agenda, dictionary, [space], consume=False, overrides=overrides)
@@ -96,6 +132,7 @@ def _try(
     live.update(session, space, plan.settings, batch, dictionary.size)
     difference = describe_update(handle, dictionary, live, batch, space, space.version)
     difference.hypothetical = True
+    outcome = _Outcome(difference, int(engine.classes.state["generators"]))
     if space.is_built:
         labels = ledger.labels(engine.classes.removed)
         engine.configure(space.settings.border_floor, space.settings.max_patterns)
@@ -103,4 +140,4 @@ def _try(
         ledger.relabel(engine.classes.added, labels)
     engine.border, engine.wear, live.free_slots, live.slot_count = kept
     workspace.dictionary = dictionary.without_unsaved()
-    return difference
+    return outcome

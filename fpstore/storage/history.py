@@ -2,9 +2,12 @@
 
 from datetime import datetime
 
-from fpstore.model.times import sql_time
+from fpstore.model.changes import ClassChange
+from fpstore.model.timeline import Run
+from fpstore.model.times import parse_moment, sql_time
 from fpstore.storage.session import Session
 from fpstore.storage.spaces import Space
+from fpstore.storage.views import read_view
 
 
 def add_run(
@@ -42,3 +45,19 @@ def prune(session: Session, space: Space, now: datetime) -> int:
                 f"DELETE FROM {table} WHERE space_id = ? AND version <= ?", space.space_id, last_dropped
             )
     return last_dropped
+
+
+def read_runs(session: Session, space: Space) -> list[Run]:
+    """Oldest first."""
+    query = f"SELECT {', '.join(Run._fields)} FROM fpstore_runs WHERE space_id = ? ORDER BY version"
+    return [
+        Run(version, parse_moment(finished_at), *rest)
+        for version, finished_at, *rest in session.rows(query, space.space_id)
+    ]
+
+
+def read_changes(session: Session, space: Space, after: int, until: int) -> list[tuple[int, ClassChange]]:
+    """Each change with its version, oldest first."""
+    columns, versions = "items, version, change, old_support, new_support, cause", "version BETWEEN ? AND ?"
+    rows = read_view(session, space, "fp_changes", columns, f"AND {versions} ORDER BY 2", after + 1, until)
+    return [(version, ClassChange(change, items, *rest)) for items, version, change, *rest in rows]

@@ -4,6 +4,7 @@ import shutil
 import pytest
 
 from fpstore.reports.html_report import write_report
+from fpstore.reports.report_data import ReportData
 
 QUIET_FLAGS = [
     "--disable-gpu",
@@ -32,7 +33,7 @@ def browser():
 
 @pytest.fixture
 def open_report(browser, tmp_path):
-    """Writes a report and opens it offline. The page must raise no error and ask for no other file."""
+    """Opens the report of some data or a store offline. It must raise no error and ask for no other file."""
     page = browser.new_page(offline=True, viewport={"width": 1280, "height": 900})
     path = tmp_path / "report.html"
     problems = []
@@ -41,7 +42,10 @@ def open_report(browser, tmp_path):
     page.on("request", lambda request: request.url != path.as_uri() and problems.append(request.url))
 
     def open_page(data):
-        write_report(path, data)
+        if isinstance(data, ReportData):
+            write_report(path, data)
+        else:
+            data.report(path)
         page.goto(path.as_uri())
         return page
 

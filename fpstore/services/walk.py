@@ -1,0 +1,97 @@
+"""The retrospective walk: a private engine starts from the stored state and gives up the newest baskets."""
+
+from collections.abc import Iterator
+from functools import partial
+from itertools import pairwise
+
+from fpstore.engine.arrays import Batch, Itemsets
+from fpstore.engine.difference import Difference
+from fpstore.model.errors import PatternLimitError
+from fpstore.model.threshold import Threshold
+from fpstore.model.timeline import Walk, WalkEvent, WalkStep
+from fpstore.services.calendar import Calendar, total_in
+from fpstore.services.dictionary import Dictionary
+from fpstore.services.handle import Handle
+from fpstore.services.intake import Baskets
+from fpstore.services.workspace import LiveSpace
+from fpstore.storage import chronology
+from fpstore.storage.session import Session
+from fpstore.storage.spaces import Space
+
+# A step's name, and how many baskets it takes away.
+Stride = tuple[str, int]
+
+# Going back, a loser is a pattern that emerged.
+_FORWARD = {"loser": "emerged", "winner": "vanished"}
+
+
+def strides_by_period(calendar: Calendar, unit: str | None, steps: int | None) -> list[Stride]:
+    calendar.require_times()
+    strides = [(period.name, total_in(period, calendar.counts)) for period in calendar.periods(unit)]
+    return [(name, size) for name, size in reversed(strides) if size][:steps]
+
+
+def strides_by_count(transactions: int, steps: int | None, step_size: int | None) -> list[Stride]:
+    """Each is named by its baskets' places in time, from 1. With no size, the steps share all baskets."""
+    if step_size:
+        ends = [*range(transactions, 0, -step_size)[: steps and steps + 1], 0]
+    else:
+        steps = min(steps or 1, transactions) or 1
+        ends = [transactions * step // steps for step in range(steps, -1, -1)]
+    return [(f"{start + 1}..{end}", end - start) for end, start in pairwise(ends) if end > start][:steps]
+
+
+def walk(handle: Handle, session: Session, space: Space, strides: list[Stride], threshold: Threshold) -> Walk:
+    if not strides:
+        return Walk([], list)
+    walked = sum(size for _, size in strides)
+    newest = Baskets.joined([Baskets.stored(rows) for rows in chronology.newest(session, space, walked)])
+    dictionary, live = Dictionary(session), LiveSpace(handle.head(session).seed, space.settings)
+    live.restore(session, space, dictionary)
+    engine, engine.border = live.engine, None
+    engine.configure(space.settings.border_floor, space.settings.max_patterns)
+
+    def take_away(start: int, end: int) -> Batch:
+        batch, min_count = _leaving(newest, start, end), threshold.min_count(space.transactions - end)
+        source = live.fetcher(session, space, _leaving(newest, 0, end))
+        engine.update(batch, dictionary.size, min_count, source)
+        return batch
+
+    if threshold != space.settings.threshold:
+        take_away(0, 0)
+    steps: list[WalkStep] = []
+    differences, stopped, done = [], None, 0
+    for name, size in strides:
+        handle.progress("Walking back", len(steps), len(strides))
+        transactions, min_count, classes = engine.transactions, engine.min_count, len(engine.classes)
+        try:
+            batch = take_away(done, done + size)
+        except PatternLimitError as error:
+            stopped = (
+                f"the walk stopped at {name}: the {transactions - size:,} baskets before it have more"
+                f" than max_patterns={error.max_patterns:,} allows at a minimum count of {error.min_count:,}"
+            )
+            break
+        differences.append(difference := Difference(engine, batch, min_count, dictionary.decode, list))
+        dictionary.learn(session, Itemsets.joined([difference.added.itemsets, difference.removed.itemsets]))
+        counts, last_tid = difference.counts(), newest.keys.item(done)
+        time, sizes = chronology.moment_of(int(newest.times[done])), (transactions, min_count, classes)
+        steps.append(WalkStep(name, last_tid, time, *sizes, counts["loser"], counts["winner"]))
+        done += size
+    return Walk(steps, partial(_events, steps, differences), stopped)
+
+
+def _leaving(baskets: Baskets, start: int, end: int) -> Batch:
+    """Copies nothing if `start` is 0."""
+    items, offsets = baskets.itemsets.items, baskets.itemsets.offsets[start : end + 1]
+    part = Itemsets(items[offsets[0] : offsets[-1]], offsets - offsets[0] if start else offsets)
+    return Batch(part, baskets.slots[start:end], end - start)
+
+
+def _events(steps: list[WalkStep], differences: list[Difference]) -> Iterator[WalkEvent]:
+    for step, difference in zip(steps, differences, strict=True):
+        for row in difference.all:
+            if row.change in _FORWARD:
+                yield WalkEvent(
+                    step.period, _FORWARD[row.change], row.items, row.new_support, row.old_support
+                )
