@@ -5,12 +5,15 @@ import shutil
 import socket
 import subprocess
 import tempfile
+import time
+from contextlib import contextmanager
 from itertools import count
 from pathlib import Path
 
 import psycopg
 
 NO_BINARIES = "no PostgreSQL server binaries (initdb) found: install PostgreSQL 14 or later"
+NO_PGBOUNCER = "pgbouncer is not installed"
 
 
 def find_binaries():
@@ -20,6 +23,10 @@ def find_binaries():
     )
     initdb = Path(on_path).resolve() if on_path else installed[-1] if installed else None
     return initdb and initdb.parent
+
+
+def find_pgbouncer():
+    return shutil.which("pgbouncer") or shutil.which("pgbouncer", path="/usr/sbin")
 
 
 def free_port():
@@ -75,3 +82,27 @@ class Server:
 
     def drop_database(self, url):
         self.execute(f"DROP DATABASE {url.rpartition('/')[2]} WITH (FORCE)")
+
+    @contextmanager
+    def pooled(self, url):
+        """The same database behind pgbouncer, which changes the server connection at every transaction."""
+        port, settings = free_port(), self.folder / "pgbouncer.ini"
+        settings.write_text(
+            f"[databases]\n* = host=127.0.0.1 port={self.port} user=postgres\n"
+            f"[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = {port}\nunix_socket_dir =\nauth_type = any\n"
+            "pool_mode = transaction\nserver_round_robin = 1\nmin_pool_size = 3\n"
+        )
+        pooler = subprocess.Popen([find_pgbouncer(), "-q", settings], user=self.user, cwd=self.folder)
+        pooled_url = url.replace(f":{self.port}/", f":{port}/")
+        try:
+            while pooler.poll() is None and not _listens(port):
+                time.sleep(0.02)
+            yield pooled_url
+        finally:
+            pooler.kill()
+            pooler.wait()
+
+
+def _listens(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0

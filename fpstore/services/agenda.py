@@ -7,6 +7,7 @@ from typing import Any
 
 from fpstore.model.errors import InputError
 from fpstore.model.settings import Settings
+from fpstore.model.source import Source
 from fpstore.model.times import MICROSECOND, to_micros
 from fpstore.storage import baskets, queue
 from fpstore.storage.queue import Backlog
@@ -37,7 +38,7 @@ class Agenda:
         return cls(head, session.inspect(head.source), queue.backlog(session), as_of=as_of)
 
     def change_settings(self, space: Space, given: dict[str, Any]) -> None:
-        self.new_settings[space.name] = check_settings(self.head, space.settings.replaced(**given))
+        self.new_settings[space.name] = check_settings(self.head.source, space.settings.replaced(**given))
 
     def settings(self, space: Space) -> Settings:
         return self.new_settings.get(space.name, space.settings)
@@ -94,7 +95,7 @@ class Agenda:
         )
 
 
-def check_settings(head: Head, settings: Settings) -> Settings:
-    if isinstance(settings.window, timedelta) and head.source.time is None:
+def check_settings(source: Source, settings: Settings) -> Settings:
+    if isinstance(settings.window, timedelta) and source.time is None:
         raise InputError("a window of time needs a time column; attach with --time")
     return settings

@@ -1,5 +1,6 @@
 """`sync`: one atomic transaction that brings every space up to date."""
 
+import logging
 from collections.abc import Callable
 from contextlib import suppress
 from datetime import datetime
@@ -8,13 +9,17 @@ from typing import Any
 from sqlalchemy import Connection
 
 from fpstore.model.changes import Changes
-from fpstore.model.errors import FpstoreError, InputError
+from fpstore.model.errors import FpstoreError, InputError, StoreError
 from fpstore.services.agenda import Agenda
 from fpstore.services.answers import unchanged
 from fpstore.services.handle import Handle
 from fpstore.services.triggers import check_filter, install_triggers
-from fpstore.storage import spaces
+from fpstore.storage import queue, spaces
 from fpstore.storage.session import Busy, Session
+
+_MENDING_TRIES = 5
+
+log = logging.getLogger("fpstore")
 
 
 class _TriggersLost(Exception):
@@ -39,20 +44,30 @@ def sync(
         return sync_in(handle, session, settings, as_of, connection is not None, old_labels)
 
     with handle.lock:
+        if connection is not None:
+            return handle.database.run("write", work, connection)
         try:
-            while True:
-                try:
-                    return handle.database.run("write" if edit else "sync", work, connection)
-                except _TriggersLost:
-                    # Committed on their own, so that no write can fall between them and the next snapshot.
-                    handle.database.use_wal()
-                    handle.database.run(
-                        "write", lambda session: install_triggers(session, handle.head(session).source)
-                    )
-        except FpstoreError as error:
-            if not (settings or edit or connection or isinstance(error, InputError)):
-                _record(handle, str(error))
+            handle.database.use_wal()
+            return _with_triggers(handle, lambda: handle.database.run("write" if edit else "sync", work))
+        except (FpstoreError, MemoryError) as error:
+            if not (settings or edit or isinstance(error, InputError)):
+                _record(handle, str(error) if isinstance(error, FpstoreError) else "out of memory")
             raise
+
+
+def _with_triggers(handle: Handle, attempt: Callable[[], dict[str, Changes]]) -> dict[str, Changes]:
+    for _ in range(_MENDING_TRIES):
+        try:
+            return attempt()
+        except _TriggersLost:
+            log.warning(
+                "The triggers are missing or out of date; installing them and comparing every basket."
+            )
+            # Committed on their own, so that no write can fall between them and the next snapshot.
+            handle.database.run(
+                "write", lambda session: install_triggers(session, handle.head(session).source)
+            )
+    raise StoreError("something keeps removing or disabling fpstore's triggers; stop it and sync again")
 
 
 def sync_in(
@@ -65,21 +80,24 @@ def sync_in(
 ) -> dict[str, Changes]:
     head = handle.head(session)
     agenda = Agenda.read(session, head, as_of)
-    if not agenda.health.triggers_work:
+    if mending := not agenda.health.triggers_work:
         if not can_mend:
             raise _TriggersLost
         install_triggers(session, head.source)
         agenda = Agenda.read(session, head, as_of)
     if settings:
         agenda.change_settings(head.space(handle.space_name), settings)
-        check_filter(
-            session, head.source, settings.get("where") and agenda.new_settings[handle.space_name].where
-        )
+        if settings.get("where"):
+            check_filter(session, head.source, agenda.new_settings[handle.space_name].where)
     agenda.old_labels = old_labels or {}
     if not agenda.is_empty(session):
         from fpstore.services.maintain import maintain
 
-        return maintain(handle, session, agenda)
+        changes = maintain(handle, session, agenda)
+        if mending:
+            # The caller's snapshot may be older than rows that were written with no trigger.
+            queue.add_marker(session)
+        return changes
     if head.last_error:
         session.start_writing()
         spaces.record_error(session, None)

@@ -1,9 +1,9 @@
-"""Putting the triggers on the source, and trying a filter on it."""
+"""Putting the triggers on the source, and checking that it can be read well."""
 
 from fpstore.model.errors import InputError
 from fpstore.model.source import Source
 from fpstore.storage import queue
-from fpstore.storage.session import Session
+from fpstore.storage.session import Session, quoted
 
 
 def install_triggers(session: Session, source: Source) -> None:
@@ -24,3 +24,16 @@ def check_filter(session: Session, source: Source, where: str | None) -> None:
         if session.is_busy(error):
             raise
         raise InputError(f"the where condition does not work: {str(error).splitlines()[0]}") from None
+
+
+def index_advice(session: Session, source: Source) -> str | None:
+    health = session.inspect(source)
+    if health.indexed:
+        return None
+    target = f"{quoted(f'{source.table}_{source.basket}_idx')} ON "
+    if source.schema:
+        target = f"{'' if health.partitioned else 'CONCURRENTLY '}{target}{quoted(source.schema)}."
+    return (
+        f"{source.table} has no index on {source.basket}, so each sync reads all of it."
+        f" Add one: CREATE INDEX {target}{quoted(source.table)} ({quoted(source.basket)});"
+    )

@@ -1,249 +1,71 @@
-"""`verify`: compare source, copy, blobs, snapshot and pattern tables with a fresh mine, both ways."""
+"""`verify`: audit the spaces, and mend what is wrong."""
 
-from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import replace
 from datetime import UTC, datetime
-from itertools import groupby, islice
-from operator import itemgetter
-from typing import Any
+from typing import Any, NamedTuple
 
-import numpy as np
-from pyroaring import BitMap
-
-from fpstore.engine.arrays import Itemsets
-from fpstore.engine.rules import rules_of
-from fpstore.model.errors import FpstoreError
-from fpstore.model.patterns import Items
 from fpstore.model.verification import Verification
 from fpstore.services.agenda import Agenda
+from fpstore.services.audit import Audit
 from fpstore.services.dictionary import Dictionary
 from fpstore.services.handle import Handle
-from fpstore.services.maintain import read_plans
 from fpstore.services.sync import sync
 from fpstore.services.workspace import LiveSpace
-from fpstore.storage import baskets as copy
-from fpstore.storage import patterns, queue, spaces, views
+from fpstore.storage import migrate, queue, spaces
 from fpstore.storage.session import Session
 from fpstore.storage.spaces import Space
-from fpstore.storage.tidlists import EVERY_BASKET, TidLists, bitmap_of
-
-# What reading damaged rows can raise.
-_DAMAGE = (FpstoreError, ValueError, TypeError, KeyError, IndexError, OverflowError)
 
 
-def verify(handle: Handle, repair: bool = False) -> Verification:
-    def check(session: Session) -> list[str]:
-        head = handle.head(session)
-        return list(
-            _Audit(handle, session, Agenda.read(session, head), head.space(handle.space_name)).problems()
-        )
-
-    problems = handle.database.run("read", check)
-    if not (problems and repair):
-        return Verification(tuple(problems))
-    _repair(handle)
-    return Verification(tuple(handle.database.run("read", check)), repaired=tuple(problems))
+class _Findings(NamedTuple):
+    problems: tuple[str, ...]
+    damaged_spaces: list[str]
 
 
-def _repair(handle: Handle) -> None:
-    """Build the space anew from the source. Classes keep their ids; the history starts again."""
+def verify(handle: Handle, repair: bool = False, every_space: bool = False) -> Verification:
+    def examine() -> _Findings:
+        return handle.database.run("read", lambda session: _examine(handle, session, every_space))
+
+    found = examine()
+    if not (found.problems and repair):
+        return Verification(found.problems)
+    if handle.database.run("read", migrate.missing_views):
+        # A missing view makes sound tables look damaged.
+        handle.database.run("install", lambda session: migrate.install_views(session, only_missing=True))
+        _repair(handle, examine().damaged_spaces)
+    else:
+        _repair(handle, found.damaged_spaces)
+    return Verification(examine().problems, repaired=found.problems)
+
+
+def _examine(handle: Handle, session: Session, every_space: bool) -> _Findings:
+    head = handle.head(session)
+    agenda, damaged = Agenda.read(session, head), []
+    problems = [f"the view {name} is missing" for name in migrate.missing_views(session)]
+    if not agenda.health.triggers_work:
+        problems.append(f"the triggers on {head.source.table} are missing or disabled")
+    for space in head.spaces if every_space else [head.space(handle.space_name)]:
+        audit = Audit(handle, session, agenda, space)
+        problems += (f"space {space.name}: {problem}" for problem in audit.problems())
+        if audit.needs_rebuild:
+            damaged.append(space.name)
+    return _Findings(tuple(problems), damaged)
+
+
+def _repair(handle: Handle, damaged: list[str]) -> None:
+    """Compare the whole source, and build these spaces anew: classes keep their ids, history starts again."""
+    old_labels: dict[int, Any] = {}
 
     def clear(session: Session) -> None:
-        head = handle.head(session)
-        space = head.space(handle.space_name)
-        labels = LiveSpace(head.seed, space.settings).row_labels(
-            session, space, Dictionary(session), "classes"
-        )
-        old_labels[space.space_id] = labels[labels["id"] < 4 * len(labels) + space.settings.max_patterns]
-        spaces.clear_tables(session, space)
-        emptied = Space(space.space_id, space.name, space.settings, space.version)
-        spaces.save_space(session, emptied, datetime.now(UTC), with_settings=True)
+        head, dictionary = handle.head(session), Dictionary(session)
+        for space in map(head.space, damaged):
+            labels = LiveSpace(head.seed, space.settings).row_labels(session, space, dictionary, "classes")
+            # A wild id would need pages of supports all the way up to it.
+            old_labels[space.space_id] = labels[labels["id"] < 4 * len(labels) + space.settings.max_patterns]
+            spaces.clear_tables(session, space)
+            emptied = Space(space.space_id, space.name, space.settings, space.version)
+            spaces.save_space(session, emptied, datetime.now(UTC), with_settings=True)
+        # The labels hold the ids that were just given to any lost items.
+        dictionary.save(session)
         spaces.swap_token(session, head.token, head.fingerprint)
         queue.add_marker(session)
 
-    old_labels: dict[int, Any] = {}
     sync(handle, edit=clear, old_labels=old_labels)
-
-
-def _compare(name: str, stored: Iterable[Any], expected: Iterable[Any]) -> Iterator[str]:
-    difference = Counter(stored)
-    difference.subtract(expected)
-    for rows, wording in ((+difference, "should not be there"), (-difference, "are missing")):
-        if rows:
-            yield f"{name}: {rows.total():,} rows {wording}, such as {repr(next(iter(rows)))[:200]}"
-
-
-class _Audit:
-    def __init__(self, handle: Handle, session: Session, agenda: Agenda, space: Space) -> None:
-        self.handle, self.session, self.agenda, self.space = handle, session, agenda, space
-        self.dictionary = Dictionary(session)
-        self.fresh = LiveSpace(np.random.bytes(32), space.settings)
-
-    def problems(self) -> Iterator[str]:
-        checks: dict[str, Callable[[], Iterator[str]]] = {
-            "the stored baskets": self._mine,
-            "the source": self._source,
-            "the TID-lists": self._tidlists,
-            "the classes": self._classes,
-            "the border": self._border,
-            "the rules": self._rules,
-            "the snapshot": self._snapshot,
-        }
-        for number, (name, check) in enumerate(checks.items()):
-            self.handle.progress("Verifying", number, len(checks))
-            self.session.execute("SAVEPOINT fpstore_check")
-            try:
-                yield from check()
-            except (*_DAMAGE, self.session.driver_error) as error:
-                self.session.execute("ROLLBACK TO SAVEPOINT fpstore_check")
-                yield f"{name} cannot be read: {str(error).partition(chr(10))[0]}"
-                if check == self._mine:
-                    return
-
-    def _names(self, itemsets: Itemsets) -> list[Items]:
-        self.dictionary.learn(self.session, itemsets)
-        return self.dictionary.decode(itemsets)
-
-    def _view(self, view: str, columns: str) -> Iterator[Any]:
-        return views.read_view(self.session, self.space, view, columns)
-
-    def _mine(self) -> Iterator[str]:
-        space, engine = self.space, self.fresh.engine
-        self.baskets = self.fresh.fetcher(self.session, space).everything()
-        engine.configure(space.settings.border_floor, space.settings.max_patterns)
-        min_count = space.settings.threshold.min_count(len(self.baskets.slots))
-        engine.build(self.baskets, self.dictionary.size, min_count)
-        found = (engine.transactions, min_count, len(engine.classes))
-        if (space.transactions, space.min_count, space.classes) != found:
-            yield f"fp_status: transactions, min_count and classes should be {', '.join(map(str, found))}"
-
-    def _source(self) -> Iterator[str]:
-        """Every basket that differs from the source must be queued."""
-        session, agenda, space = self.session, self.agenda, self.space
-        if not agenda.health.triggers_work:
-            yield f"the triggers on {agenda.head.source.table} are missing or disabled"
-        if agenda.backlog.has_marker:
-            return
-        everything = replace(agenda, backlog=agenda.backlog._replace(has_marker=True), frozen=True)
-        (plan,) = read_plans(self.handle, session, everything, Dictionary(session), [space], consume=False)
-        plan.compare_with_copy()
-        arriving = set(zip(*plan.arriving.columns(), strict=True))
-        waiting = set(copy.newest_waiting(session, space, 2**62))
-        differing = {row[0] for row in arriving ^ waiting} | set(plan.leaving.keys.tolist())
-        differing |= plan.set_aside.keys() ^ dict(copy.set_aside(session, space)).keys()
-        if unqueued := differing - set(
-            session.queued_baskets(agenda.head.source, agenda.health, [], consume=False)[0]
-        ):
-            example = next(iter(unqueued))
-            yield f"{len(unqueued):,} baskets differ from the source and are not queued, such as {example!r}"
-
-    def _tidlists(self) -> Iterator[str]:
-        stored, engine = TidLists(self.session, self.space), self.fresh.engine
-        assert engine.data is not None
-        items = {
-            *stored.stored_items(),
-            EVERY_BASKET,
-            *np.flatnonzero(np.bincount(self.baskets.baskets.items)).tolist(),
-        }
-        self.item_slots = {
-            item: bitmap_of(self.baskets.slots if item == EVERY_BASKET else engine.data.slots_with(item))
-            for item in items
-        }
-        if wrong := sum(
-            slots != self.item_slots.get(item, BitMap()) for item, slots in stored.of_items(items)
-        ):
-            yield f"the TID-lists of {wrong:,} items differ from the stored baskets"
-
-    def _classes(self) -> Iterator[str]:
-        engine = self.fresh.engine
-        listed = engine.classes.listed()
-        itemsets = engine.classes.itemsets(listed)
-        closed, supports = self._names(itemsets), engine.classes.supports[listed].tolist()
-        rows = list(self._view("fp_classes", "items, size, support, class_id"))
-        self.closed_by_id = {class_id: items for items, _, _, class_id in rows}
-        yield from _compare(
-            "fp_classes", (row[:3] for row in rows), zip(closed, map(len, closed), supports, strict=True)
-        )
-
-        generators = iter(self._names(engine.spell(engine.generator_nodes(listed))))
-        counts = engine.generator_counts(listed).tolist()
-        expected = [
-            (g, len(g), c) for c, count in zip(closed, counts, strict=True) for g in islice(generators, count)
-        ]
-        stored = self._view("fp_generators", "items, size, class_id")
-        yield from _compare(
-            "fp_generators", ((*row[:2], self.closed_by_id[row[2]]) for row in stored), expected
-        )
-        yield from self._row_count("classes", len(closed))
-        yield from self._row_count(
-            "generators", sum(generator != closed for generator, _, closed in expected)
-        )
-
-        if self.space.settings.class_tidlists:
-            blobs = (row for rows in patterns.class_tidlists(self.session, self.space) for row in rows)
-            ids, right = dict(zip(closed, itemsets.tolist(), strict=True)), Counter[bool]()
-            for class_id, chunks in groupby(blobs, itemgetter(0)):
-                slots = BitMap.union(*(BitMap.deserialize(blob) for _, blob in chunks))
-                right[
-                    slots
-                    == BitMap.intersection(
-                        *map(self.item_slots.__getitem__, ids[self.closed_by_id[class_id]])
-                    )
-                ] += 1
-            if right[False] or right[True] != len(closed):
-                yield f"only {right[True]:,} of {len(closed):,} classes have the right TID-list"
-
-    def _row_count(self, table: str, expected: int) -> Iterator[str]:
-        """Finds stray rows that no view shows."""
-        if (found := spaces.count_rows(self.session, self.space, table)) != expected:
-            yield f"fpstore_{table} has {found:,} rows for this space, not {expected:,}"
-
-    def _border(self) -> Iterator[str]:
-        border = self.fresh.border.catalog
-        itemsets = self._names(border.itemsets(border.listed()))
-        expected = zip(itemsets, map(len, itemsets), border.supports[border.listed()].tolist(), strict=True)
-        yield from _compare("fp_border", self._view("fp_border", "items, size, support"), expected)
-        yield from self._row_count("border", len(itemsets))
-
-    def _rules(self) -> Iterator[str]:
-        engine, confidence = self.fresh.engine, self.space.settings.min_confidence
-        if confidence is None:
-            yield from self._row_count("rules", 0)
-            return
-        rules, supports = rules_of(engine, engine.classes.listed()), engine.classes.supports.astype(np.int64)
-        whole, antecedent = supports[rules.classes], supports[rules.antecedent_classes]
-        kept = whole * confidence.denominator >= antecedent * confidence.numerator
-        consequents = rules.consequents[kept]
-        expected = zip(
-            self._names(rules.antecedents.taken(kept)),
-            self.dictionary.names_of(self.session, consequents.tolist()),
-            whole[kept].tolist(),
-            antecedent[kept].tolist(),
-            engine.item_counts()[engine.order.codes[consequents]].tolist(),
-            strict=True,
-        )
-        stored = self._view(
-            "fp_rules", "antecedent, consequent, support, antecedent_support, consequent_support"
-        )
-        yield from _compare("fp_rules", stored, expected)
-        yield from self._row_count("rules", len(whole))
-
-    def _snapshot(self) -> Iterator[str]:
-        """What a new process would carry on from."""
-        if not self.space.is_built:
-            return
-        live = LiveSpace(self.agenda.head.seed, self.space.settings)
-        if not live.restore(self.session, self.space, self.dictionary):
-            yield "the engine's snapshot is damaged or missing"
-            return
-        for view, ledger in (("classes", live.classes), ("border", live.border)):
-            labels = live.row_labels(self.session, self.space, self.dictionary, view)
-            listed = ledger.catalog.listed()
-            if sorted(labels.tolist()) != sorted(ledger.labels(listed).tolist()):
-                yield f"the engine's snapshot and fp_{view} disagree"
-            fresh = (self.fresh.classes if view == "classes" else self.fresh.border).catalog
-            if not np.array_equal(
-                np.sort(ledger.catalog.supports[listed]), np.sort(fresh.supports[fresh.listed()])
-            ):
-                yield f"the engine's snapshot has wrong supports for fp_{view}"

@@ -23,6 +23,13 @@ Result = TypeVar("Result")
 PATIENCE_SECONDS = 600
 # An optimistic sync that loses this many races takes the write lock first.
 _OPTIMISTIC_TRIES = 2
+# Without these, a server that vanishes is waited for for hours.
+_NETWORK_PATIENCE = {
+    "connect_timeout": 20,
+    "keepalives_idle": 30,
+    "keepalives_interval": 10,
+    "keepalives_count": 6,
+}
 
 
 def _parse(target: str | os.PathLike[str] | URL) -> URL:
@@ -52,7 +59,7 @@ def _new_engine(url: URL) -> Engine:
             "prepare_threshold": None,
             "client_encoding": "utf8",
             "fallback_application_name": "fpstore",
-        }
+        } | {name: value for name, value in _NETWORK_PATIENCE.items() if name not in url.query}
         return sqlalchemy.create_engine(url, pool_pre_ping=True, connect_args=options)
     pool = sqlalchemy.StaticPool if url.database in (None, "", ":memory:") else sqlalchemy.QueuePool
     # A short wait, repeated, lets a signal through.
@@ -72,6 +79,7 @@ class Database:
         self.schema, url = schema, self.engine.url
         self.memo: dict[str, Any] = {"create": create}
         self.path: Path | None = None
+        self._uses_wal = False
         self._session: type[Session]
         if self.engine.driver == "pysqlite":
             from fpstore.storage.sqlite import SqliteSession
@@ -138,10 +146,13 @@ class Database:
 
     @contextmanager
     def _joined(self, connection: Connection, mode: Mode) -> Iterator[Session]:
+        if connection.engine.driver != self.engine.driver:
+            raise InputError(f"the connection must use {self.engine.driver}, as the store does")
         with self._errors():
             if not connection.in_transaction():
                 connection.begin()
             session = self._session(connection, self.schema, self.memo)
+            session.prepare_to_join(mode)
             try:
                 session.join(mode)
                 yield session
@@ -176,9 +187,14 @@ class Database:
 
     def use_wal(self) -> None:
         """Let an SQLite file's readers and its writer work at once. A copy or a restore can lose this."""
-        if self.path:
+        if self.path and not self._uses_wal:
             with suppress(Busy), self._errors(), self.engine.connect() as connection:
                 driver: Any = connection.connection.driver_connection
                 if driver.in_transaction:
                     driver.execute("ROLLBACK")
                 driver.execute("PRAGMA journal_mode = WAL")
+                self._uses_wal = True
+
+    def courtesy_pause(self) -> float:
+        """Seconds until SQLite's other writers have had the lock for as long as we last held it."""
+        return max(0.0, self.memo.get("writers_turn_ends", 0.0) - time.monotonic())

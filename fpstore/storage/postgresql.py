@@ -4,19 +4,15 @@ Nothing outlives a transaction (no session setting, lock or prepared statement),
 transaction mode works.
 """
 
-import re
-from collections.abc import Iterable, Iterator, Sequence
-from functools import lru_cache
-from itertools import accumulate, count
-from typing import Any
+from collections.abc import Sequence
 
 import psycopg
 
 from fpstore.model.errors import InputError, StoreError
-from fpstore.model.patterns import Items
 from fpstore.model.source import Key, Source
 from fpstore.storage import postgresql_source
-from fpstore.storage.session import ROWS_AT_A_TIME, Mode, Row, Session, SourceHealth, quoted
+from fpstore.storage.postgresql_statements import PostgresqlStatements, array_literal
+from fpstore.storage.session import Mode, Row, SourceHealth, quoted
 from fpstore.storage.source_checks import missing_source
 
 # With row security on, hidden rows would look deleted; off, reading them is an error instead.
@@ -24,91 +20,11 @@ _SETTINGS = {"TimeZone": "UTC", "DateStyle": "ISO", "row_security": "off", "jit"
 # Under the default deadlock_timeout, so that in a deadlock we give way and the application does not.
 _LOCK_TIMEOUT = "500ms"
 _BUSY = frozenset(["40001", "40P01", "55P03"])
-_cursor_numbers = count()
+# The advisory lock that installs take: "fpstore" in ASCII.
+_INSTALL_LOCK = 0x667073746F7265
 
 
-@lru_cache(maxsize=256)
-def _numbered(sql: str) -> str:
-    numbers = count(1)
-    return re.sub(r"\?", lambda _: f"${next(numbers)}", sql.replace("IN (?)", "= ANY (?)"))
-
-
-def _array(values: Iterable[Any]) -> str:
-    """An array literal, whose type the server infers. The driver's own takes ten times as long."""
-    return "{" + ",".join(str(v) if isinstance(v, int) else _quote(v) for v in values) + "}"
-
-
-def _quote(text: str) -> str:
-    return '"' + text.replace("\\", "\\\\").replace('"', '\\"') + '"'
-
-
-class PostgresqlSession(Session):
-    dialect, brackets, driver_error = "postgresql", "{}", psycopg.Error
-
-    def execute(self, sql: str, *parameters: Any, binary: bool = False) -> Any:
-        cursor = psycopg.RawCursor(self.driver, row_factory=psycopg.rows.tuple_row)
-        return cursor.execute(
-            _numbered(sql) if parameters else sql, parameters or None, prepare=False, binary=binary
-        )
-
-    def binary_rows(self, sql: str, *parameters: Any) -> list[Row]:
-        return self.execute(sql, *parameters, binary=True).fetchall()
-
-    def stream(self, sql: str, *parameters: Any) -> Iterator[list[Row]]:
-        name = f"fpstore_{next(_cursor_numbers)}"
-        self.execute("SET LOCAL cursor_tuple_fraction = 1")
-        self.execute(f"DECLARE {name} NO SCROLL CURSOR FOR {sql}", *parameters)
-        while rows := self.binary_rows(f"FETCH {ROWS_AT_A_TIME} FROM {name}"):
-            yield rows
-        self.execute(f"CLOSE {name}")
-
-    def among(self, sql: str, values: Sequence[Any], *parameters: Any) -> list[Row]:
-        if not len(values):
-            return []
-        cursor = self.execute(sql, *parameters, _array(values), binary=True)
-        return cursor.fetchall() if cursor.pgresult.nfields else []
-
-    def with_integers(self, sql: str, rows: Sequence[tuple[int, ...]], *parameters: Any) -> None:
-        if rows:
-            names = ", ".join(f"column{number + 1}" for number in range(len(rows[0])))
-            table = (
-                f"(SELECT * FROM unnest({', '.join(['?::bigint[]'] * len(rows[0]))}) AS numbers ({names}))"
-            )
-            self.execute(sql.replace("(VALUES ?)", table), *parameters, *map(_array, zip(*rows, strict=True)))
-
-    def insert_rows(self, table: str, columns: list[str], rows: Iterable[Row], count: int) -> None:
-        with self.driver.cursor().copy(f"COPY {table} ({', '.join(columns)}) FROM STDIN") as copy:
-            for row in rows:
-                copy.write_row(row)
-
-    def put_blobs(self, table: str, column: str, blobs: list[bytes], **key: Sequence[int]) -> None:
-        # One binary value, cut up by the server.
-        names, sizes = ", ".join(key), list(map(len, blobs))
-        self.execute(
-            f"INSERT INTO {table} ({names}, {column}) SELECT {names}, substring(?::bytea FROM start FOR size)"
-            f" FROM unnest(?::int[], ?::int[]{', ?::bigint[]' * len(key)}) AS given (start, size, {names})"
-            f" ON CONFLICT ({names}) DO UPDATE SET {column} = excluded.{column}",
-            b"".join(blobs),
-            *map(_array, (list(accumulate(sizes, initial=1))[:-1], sizes, *key.values())),
-        )
-
-    def encode_counts(self, pages: Any) -> list[bytes]:
-        return pages.astype("<i4").view(f"V{4 * pages.shape[1]}").ravel().tolist()
-
-    @staticmethod
-    def quote_item(item: str) -> bytes:
-        return _quote(item).encode()
-
-    def basket_literals(self, baskets: list[list[str]]) -> list[str]:
-        escaped = (
-            "\0".join(basket).replace("\\", "\\\\").replace('"', '\\"').replace("\0", '","')
-            for basket in baskets
-        )
-        return [f'{{"{items}"}}' if basket else "{}" for basket, items in zip(baskets, escaped, strict=True)]
-
-    def parse_items(self, values: Iterable[Any]) -> Iterator[Items]:
-        return map(tuple, values)
-
+class PostgresqlSession(PostgresqlStatements):
     def has_table(self, name: str) -> bool:
         return bool(self.value("SELECT to_regclass(?) IS NOT NULL", self.qualified(name)))
 
@@ -125,6 +41,11 @@ class PostgresqlSession(Session):
             quoted(self.schema or ""),
         )
 
+    def schema_statements(self) -> list[str]:
+        name = quoted(self.schema or "")
+        # IF NOT EXISTS would need the right to create schemas even when this one is there.
+        return [] if self.value("SELECT to_regnamespace(?) IS NOT NULL", name) else [f"CREATE SCHEMA {name}"]
+
     def _find_schema(self, create: bool) -> None:
         """Note where the store is or will be, and the search path on which users' filters rely."""
         path, current, visible, homes = self.rows(
@@ -138,18 +59,19 @@ class PostgresqlSession(Session):
         schema = (
             self.schema or visible or (homes[0] if len(homes) == 1 and not create else current or "public")
         )
-        self.memo["schema"], self.memo["path"] = (
-            schema,
-            ", ".join(filter(None, [quoted(schema), path.strip('" ') and path])),
-        )
+        self.memo["schema"] = schema
+        self.memo["path"] = f"{quoted(schema)}, {path}" if path.strip('" ') else quoted(schema)
 
     def _prepare(self, mode: Mode, start: str) -> None:
         self.schema = self.memo["schema"]
         statements = [start, *(f"SET LOCAL {name} = '{value}'" for name, value in _SETTINGS.items())]
         statements.append(f"SET LOCAL search_path = {self.memo['path']}")
         source = self.memo.get("source")
+        if mode == "install":
+            statements += [f"SELECT pg_advisory_xact_lock({_INSTALL_LOCK})"]
+        elif source and mode not in ("read", "edit"):
+            statements += ["LOCK TABLE fpstore_lock IN EXCLUSIVE MODE"]
         if mode not in ("read", "edit"):
-            statements += ["LOCK TABLE fpstore_lock IN EXCLUSIVE MODE"] if source else []
             statements += [f"SET LOCAL lock_timeout = '{_LOCK_TIMEOUT}'"]
         if source and mode in ("sync", "write"):
             # TRUNCATE would show a snapshot an empty table.
@@ -167,7 +89,9 @@ class PostgresqlSession(Session):
             self._find_schema(self.memo["create"])
             self.driver.rollback()
         start = "BEGIN" if self.driver.autocommit else "SET TRANSACTION"
-        self._prepare(mode, f"{start} ISOLATION LEVEL REPEATABLE READ{' READ ONLY' * (mode == 'read')}")
+        # An install has no table to lock yet, and a snapshot would be older than its advisory lock.
+        level = "READ COMMITTED" if mode == "install" else "REPEATABLE READ"
+        self._prepare(mode, f"{start} ISOLATION LEVEL {level}{' READ ONLY' * (mode == 'read')}")
 
     def finish(self, commit: bool) -> None:
         if commit:
@@ -177,17 +101,16 @@ class PostgresqlSession(Session):
         else:
             self.driver.rollback()
 
-    def join(self, mode: Mode) -> None:
-        names = [*_SETTINGS, "search_path", "transaction_isolation"]
-        self._callers = dict(
-            zip(
-                names,
-                self.rows(f"SELECT {', '.join(f'current_setting({n!r})' for n in names)}")[0],
-                strict=True,
-            )
-        )
-        if self.driver.autocommit or self._callers.pop("transaction_isolation") == "serializable":
+    def prepare_to_join(self, mode: Mode) -> None:
+        names = [*_SETTINGS, "search_path", "cursor_tuple_fraction"]
+        calls = ", ".join(f"current_setting('{name}')" for name in ["transaction_isolation", *names])
+        isolation, *values = self.rows(f"SELECT {calls}")[0]
+        self._callers = dict(zip(names, values, strict=True))
+        # A serializable sync would abort the application's other commits.
+        if self.driver.autocommit or (isolation == "serializable" and mode != "edit"):
             raise InputError("the connection must be in a READ COMMITTED or REPEATABLE READ transaction")
+
+    def join(self, mode: Mode) -> None:
         self._prepare(mode, "SAVEPOINT fpstore")
 
     def leave(self, keep: bool) -> None:
@@ -222,7 +145,7 @@ class PostgresqlSession(Session):
 
     def source_baskets(self, source: Source, keys: Sequence[Key]) -> list[Row]:
         # No parameter, because the user's filter may hold a question mark.
-        listed = psycopg.sql.Literal(_array(keys)).as_string(self.driver)
+        listed = self.literal(array_literal(keys))
         return self.rows(self.basket_query(source, [None], f"= ANY ({listed})")) if keys else []
 
     def queued_baskets(
@@ -234,15 +157,14 @@ class PostgresqlSession(Session):
         baskets = self.basket_query(
             source, filters, f"= ANY (ARRAY({keys}))" if health.indexed else f"IN ({keys})"
         )
+        taken = f"DELETE {queued} RETURNING basket" if consume else f"SELECT basket {queued}"
+        key, blanks = (
+            f"basket::{postgresql_source.stored_key_type(health.key_type)}",
+            ", NULL" * 2 * len(filters),
+        )
         rows = self.rows(
-            "WITH fpstore_keys AS"
-            f" ({f'DELETE {queued} RETURNING basket' if consume else f'SELECT basket {queued}'})"
-            f" SELECT *, false FROM ({baskets}) AS baskets UNION ALL"
-            " SELECT"
-            ""
-            ""
-            f" basket::{postgresql_source.stored_key_type(health.key_type)}{', NULL' * 2 * len(filters)}, true"
-            " FROM fpstore_keys GROUP BY basket"
+            f"WITH fpstore_keys AS ({taken}) SELECT *, false FROM ({baskets}) AS baskets"
+            f" UNION ALL SELECT {key}{blanks}, true FROM fpstore_keys GROUP BY basket"
         )
         return [row[0] for row in rows if row[-1]], [row[:-1] for row in rows if not row[-1]]
 

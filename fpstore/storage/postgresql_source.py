@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from fpstore.model.errors import InputError, StoreError
 from fpstore.model.source import Source
+from fpstore.storage.migrate import view_statements
 from fpstore.storage.session import Session, SourceHealth, quoted
 from fpstore.storage.source_checks import matching_columns, missing_source
 from fpstore.storage.templates import sql_text, statements
@@ -15,7 +16,6 @@ _INTEGERS = ("smallint", "integer", "bigint")
 _TIMES = ("date", "timestamp without time zone", "timestamp with time zone")
 # The text of these keys depends on the writer's settings, so it could name two baskets.
 _UNSTABLE_KEYS = ("date", "time", "interval", "real", "double", "money", "bytea")
-_KEYED_TABLES = ("fpstore_baskets", "fpstore_waiting", "fpstore_set_aside")
 
 
 class _Member(NamedTuple):
@@ -97,6 +97,7 @@ def inspect(session: Session, source: Source) -> SourceHealth:
         triggers_work=keys_fit and all(member.triggers_work for member in family),
         indexed=all(member.indexed for member in family),
         key_type=key_type,
+        partitioned=family[0].kind == "p",
     )
     return health
 
@@ -114,15 +115,8 @@ def triggers(session: Session, source: Source) -> list[str]:
     family, schema = _family(session, source), session.schema or ""
     retyping = []
     if not _keys_fit(session, family[0].key_type):
-        key_type = stored_key_type(family[0].key_type)
-        view = next(
-            view for view in statements("views.sql", dialect="postgresql") if "VIEW fp_set_aside" in view
-        )
-        changes = [
-            f"ALTER TABLE {name} ALTER basket TYPE {key_type} USING basket::{key_type}"
-            for name in _KEYED_TABLES
-        ]
-        retyping = ["DROP VIEW fp_set_aside", *changes, view]
+        changes = statements("postgresql/retype_keys.sql", key_type=stored_key_type(family[0].key_type))
+        retyping = ["DROP VIEW fp_set_aside", *changes, view_statements("postgresql")["fp_set_aside"]]
     # Stores in several schemas can watch one table.
     suffix = hashlib.sha256(schema.encode()).hexdigest()[:6]
     return retyping + statements(

@@ -1,7 +1,7 @@
 """The queue that the triggers fill."""
 
 import time
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from fpstore.storage.session import Session
 
@@ -21,5 +21,9 @@ def backlog(session: Session) -> Backlog:
     return Backlog(changes, keyed < changes, oldest)
 
 
+def marker_row() -> dict[str, Any]:
+    return {"basket": None, "queued_at": time.time()}
+
+
 def add_marker(session: Session) -> None:
-    session.insert("fpstore_queue", basket=None, queued_at=time.time())
+    session.insert("fpstore_queue", **marker_row())

@@ -16,8 +16,8 @@ from fpstore.model.source import Key, Source
 Row = tuple[Any, ...]
 # "sync" computes on a snapshot and calls `start_writing` before it writes; "write" may write at once.
 # Both wait for other syncs, as does "note", which leaves the source table alone. "edit" changes
-# only the source, like any application.
-Mode = Literal["read", "sync", "write", "note", "edit"]
+# only the source, like any application. "install" makes the tables, and waits for other installs.
+Mode = Literal["read", "sync", "write", "note", "edit", "install"]
 
 # Supports are stored PAGE to a row: a basket can change most of them, and each row written costs.
 PAGE = 128
@@ -37,6 +37,7 @@ class SourceHealth(NamedTuple):
     triggers_work: bool
     indexed: bool
     key_type: str = ""
+    partitioned: bool = False
 
 
 def quoted(name: str) -> str:
@@ -120,6 +121,14 @@ class Session(ABC):
     def own_objects(self) -> list[tuple[str, str]]:
         """("TABLE" or "VIEW", name) for everything where the store lives."""
 
+    @abstractmethod
+    def literal(self, value: Any) -> str:
+        """A number, text, blob or None as SQL, for a script."""
+
+    def schema_statements(self) -> list[str]:
+        """What makes the place for the store's tables, if it is not there."""
+        return []
+
     # Transactions
 
     @abstractmethod
@@ -127,6 +136,10 @@ class Session(ABC):
 
     @abstractmethod
     def finish(self, commit: bool) -> None: ...
+
+    @abstractmethod
+    def prepare_to_join(self, mode: Mode) -> None:
+        """Raises InputError, leaving the caller's transaction as it was, if that cannot be joined."""
 
     @abstractmethod
     def join(self, mode: Mode) -> None:

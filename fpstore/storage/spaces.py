@@ -15,6 +15,7 @@ from fpstore.model.settings import Settings
 from fpstore.model.source import Source
 from fpstore.model.threshold import Threshold
 from fpstore.model.times import sql_time
+from fpstore.storage.migrate import VERSION_TABLE, known_format
 from fpstore.storage.session import PAGE, SPACE_IDS, Busy, Session
 
 
@@ -95,27 +96,40 @@ def _source(text: str) -> Source:
 
 def read_head(session: Session) -> Head | None:
     """None if the tables are there, but no store was set up in them."""
-    store = session.rows("SELECT source, seed, token, fingerprint, last_error FROM fpstore_store")
+    store = session.rows(
+        f"SELECT source, seed, token, fingerprint, last_error, (SELECT version_num FROM {VERSION_TABLE})"
+        " FROM fpstore_store"
+    )
     if not store:
         return None
+    source, seed, token, fingerprint, last_error, revision = store[0]
+    # A newer release can upgrade the store while this process has it open.
+    known_format(revision)
     rows = session.rows(
         f"SELECT space_id, name, settings, {', '.join(_PROGRESS)} FROM fpstore_spaces ORDER BY 1"
     )
     spaces = [Space(space_id, name, _settings(settings), *rest) for space_id, name, settings, *rest in rows]
-    source, seed, token, fingerprint, last_error = store[0]
     return Head(_source(source), seed, token, fingerprint, last_error, spaces)
 
 
+def head_row(source: Source) -> dict[str, Any]:
+    return {
+        "store_id": 0,
+        "source": orjson.dumps(source).decode(),
+        "seed": secrets.token_bytes(32),
+        "token": "",
+    }
+
+
 def create_head(session: Session, source: Source) -> None:
-    source_text = orjson.dumps(source).decode()
-    session.insert("fpstore_store", store_id=0, source=source_text, seed=secrets.token_bytes(32), token="")
+    session.insert("fpstore_store", **head_row(source))
 
 
 def swap_token(session: Session, old_token: str, fingerprint: str | None) -> str:
     token = secrets.token_hex(16)
     swapped = session.execute(
-        "UPDATE fpstore_store SET token = ?, fingerprint = ?, last_error = NULL, last_error_at ="
-        " NULL WHERE token = ?",
+        "UPDATE fpstore_store SET token = ?, fingerprint = ?, last_error = NULL, last_error_at = NULL"
+        " WHERE token = ?",
         token,
         fingerprint,
         old_token,
@@ -140,12 +154,14 @@ def _setting_columns(settings: Settings) -> dict[str, Any]:
     }
 
 
+def space_row(space: Space) -> dict[str, Any]:
+    columns = {column: getattr(space, column) for column in ("space_id", "name", *_PROGRESS)}
+    return columns | _setting_columns(space.settings)
+
+
 def add_space(session: Session, name: str, settings: Settings) -> Space:
     space = Space(session.value("SELECT coalesce(max(space_id) + 1, 0) FROM fpstore_spaces"), name, settings)
-    progress = {column: getattr(space, column) for column in _PROGRESS}
-    session.insert(
-        "fpstore_spaces", space_id=space.space_id, name=name, **progress, **_setting_columns(settings)
-    )
+    session.insert("fpstore_spaces", **space_row(space))
     return space
 
 
@@ -156,6 +172,16 @@ def save_space(session: Session, space: Space, synced_at: datetime, with_setting
     session.execute(
         f"UPDATE fpstore_spaces SET {assignments} WHERE space_id = ?", *columns.values(), space.space_id
     )
+
+
+def has_stray_columns(session: Session, space: Space) -> bool:
+    """Whether the columns that repeat the settings for the views disagree with them."""
+    expected = _setting_columns(space.settings)
+    del expected["settings"]
+    found = session.rows(
+        f"SELECT {', '.join(expected)} FROM fpstore_spaces WHERE space_id = ?", space.space_id
+    )
+    return found != [tuple(expected.values())]
 
 
 _TABLES_BY_SPACE = ("waiting", "set_aside", "tidlists", "runs", "retired", "journal", "snapshots")

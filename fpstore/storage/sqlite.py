@@ -1,6 +1,7 @@
 """SQLite: compute on a WAL snapshot with no lock held, then write under BEGIN IMMEDIATE."""
 
 import sqlite3
+import time
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
 from typing import Any
@@ -22,6 +23,7 @@ class SqliteSession(Session):
 
     _writing = False
     _claimed: int | None = None
+    _locked_at: float | None = None
 
     def execute(self, sql: str, *parameters: Any) -> sqlite3.Cursor:
         return self.driver.execute(sql, parameters)
@@ -93,31 +95,43 @@ class SqliteSession(Session):
     def own_objects(self) -> list[tuple[str, str]]:
         return self.rows("SELECT upper(type), name FROM sqlite_master WHERE type IN ('table', 'view')")
 
+    def literal(self, value: Any) -> str:
+        return self.value("SELECT quote(?)", value)
+
+    def _lock(self) -> None:
+        self.execute("BEGIN IMMEDIATE")
+        self._writing, self._locked_at = True, time.monotonic()
+
     def begin(self, mode: Mode) -> None:
         # An application's engine may begin by itself, but not IMMEDIATE.
         self._was_begun = self.driver.in_transaction
         if self._was_begun:
             self.execute("ROLLBACK")
-        self._writing = mode not in ("read", "sync")
-        self.execute("BEGIN IMMEDIATE" if self._writing else "BEGIN")
+        if mode in ("read", "sync"):
+            self.execute("BEGIN")
+        else:
+            self._lock()
 
     def finish(self, commit: bool) -> None:
         if self.driver.in_transaction:
             self.execute("COMMIT" if commit else "ROLLBACK")
+        if self._locked_at is not None:
+            self.memo["writers_turn_ends"] = 2 * time.monotonic() - self._locked_at
         if self._was_begun:
             self.execute("BEGIN")
 
+    def prepare_to_join(self, mode: Mode) -> None:
+        if not self.driver.in_transaction:
+            self._lock()
+
     def join(self, mode: Mode) -> None:
         self._writing = True
-        if not self.driver.in_transaction:
-            self.execute("BEGIN IMMEDIATE")
         self.execute("SAVEPOINT fpstore")
 
     def start_writing(self) -> None:
         if not self._writing:
             self.execute("COMMIT")
-            self.execute("BEGIN IMMEDIATE")
-            self._writing = True
+            self._lock()
         if self._claimed is not None:
             self.execute("DELETE FROM fpstore_queue WHERE rowid <= ?", self._claimed)
             self._claimed = None

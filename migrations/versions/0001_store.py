@@ -91,7 +91,7 @@ def upgrade() -> None:
     )  # fmt: skip
     table("snapshots", "space_id name part", space_id=INT, name=TEXT, part=INT, checksum=TEXT, data=BLOB)
 
-    if op.get_bind().dialect.name == "postgresql":
+    if op.get_context().dialect.name == "postgresql":
         op.execute("CREATE TABLE fpstore_lock ()")
         for name in ("queue", "lock"):
             op.execute(f"ALTER TABLE fpstore_{name} REPLICA IDENTITY FULL")
