@@ -48,7 +48,8 @@ def _warn(store: "Store", named: Iterable[str]) -> None:
 def _explain_nothing(store: "Store", what: str, remedy: str) -> None:
     space, commonest = store.summary(), store.commonest_item()
     if commonest is None:
-        say(f"no {what}: the space has {counted(space.transactions, 'basket')} and no items")
+        window = f" in its window ({space.window})" if space.window else ""
+        say(f"no {what}: the space has {counted(space.transactions, 'basket')}{window} and no items")
         return
     if not space.classes or not remedy:
         remedy = "lower the threshold with fpstore set"
