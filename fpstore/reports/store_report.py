@@ -59,7 +59,7 @@ def gather(
             "Baskets": space.transactions,
             "Frequent items": len(index.item_supports),
             "Closed patterns": space.classes,
-            f"Rules (confidence {_percent(confidence)} or more)": total_rules,
+            f"Rules (confidence ≥ {_percent(confidence)})": total_rules,
             "Minimum support": f"{space.min_count:,} baskets",
         },
         rules=rules,
@@ -148,11 +148,10 @@ def _trend_candidates(index: ClassIndex, rules: Sequence[Rule], movers: _Movers)
 
 
 def _most_telling(trends: list[TrendSeries]) -> list[TrendSeries]:
-    """Those that vary most, combinations before single items, and none inside another."""
+    """Those that vary most, combinations before single items, and no two that share an item."""
     chosen: list[TrendSeries] = []
     for series in sorted(trends, key=lambda series: (len(series.items) < 2, -_variation(series))):
-        own = set(series.items)
-        if not any(own.issubset(other.items) or own.issuperset(other.items) for other in chosen):
+        if all(set(series.items).isdisjoint(other.items) for other in chosen):
             chosen.append(series)
     return chosen[:_TRENDS]
 

@@ -5,6 +5,7 @@ from functools import partial
 from itertools import pairwise
 
 from fpstore.engine.arrays import Batch, Itemsets
+from fpstore.engine.data import Resident
 from fpstore.engine.difference import Difference
 from fpstore.model.errors import PatternLimitError
 from fpstore.model.threshold import Threshold
@@ -13,6 +14,7 @@ from fpstore.services.calendar import Calendar, total_in
 from fpstore.services.dictionary import Dictionary
 from fpstore.services.handle import Handle
 from fpstore.services.intake import Baskets
+from fpstore.services.stored_baskets import checked_baskets
 from fpstore.services.workspace import LiveSpace
 from fpstore.storage import chronology
 from fpstore.storage.session import Session
@@ -21,6 +23,8 @@ from fpstore.storage.spaces import Space
 # A step's name, and how many baskets it takes away.
 Stride = tuple[str, int]
 
+# Past this share of the baskets, the engine would end up fetching all the others anyway.
+_LONG_WALK = 1 / 8
 # Going back, a loser is a pattern that emerged.
 _FORWARD = {"loser": "emerged", "winner": "vanished"}
 
@@ -45,10 +49,16 @@ def walk(handle: Handle, session: Session, space: Space, strides: list[Stride], 
     if not strides:
         return Walk([], list)
     walked = sum(size for _, size in strides)
-    newest = Baskets.joined([Baskets.stored(rows) for rows in chronology.newest(session, space, walked)])
+    reads_all = walked > _LONG_WALK * space.transactions
     dictionary, live = Dictionary(session), LiveSpace(handle.head(session).seed, space.settings)
+    newest = checked_baskets(
+        chronology.newest(session, space, space.transactions if reads_all else walked), dictionary
+    )
     live.restore(session, space, dictionary)
-    engine, engine.border = live.engine, None
+    engine = live.engine
+    engine.border = None
+    if reads_all and engine.data is None:
+        engine.data = Resident(newest.batch, engine.order)
     engine.configure(space.settings.border_floor, space.settings.max_patterns)
 
     def take_away(start: int, end: int) -> Batch:

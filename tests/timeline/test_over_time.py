@@ -95,6 +95,7 @@ def test_the_walk(shop):
     total, other = len(sales), random_threshold(rng, 20)
     check_walk(store.walk(step_size=1), sales, threshold, list(range(total, -1, -1)))
     check_walk(store.walk(steps=2, step_size=7, **other), sales, other, [total, total - 7, total - 14])
+    check_walk(store.walk(steps=4, step_size=1), sales, threshold, list(range(total, total - 5, -1)))
     check_walk(store.walk(steps=3), sales, threshold, [total, 2 * total // 3, total // 3, 0])
     week_ends = {sale.time.strftime(NAMES["week"]): place for place, sale in enumerate(sales, 1)}
     by_week = store.walk("week")
@@ -157,6 +158,15 @@ def test_a_source_with_text_keys_and_no_times(db):
         assert store.walk(steps=3).events == [("3..3", "emerged", ("a",), 1, 2)]
         for ask in (lambda: store.trend(["a"]), lambda: store.compare(2020, 2021), store.walk):
             with pytest.raises(InputError, match="attach with --time"):
+                ask()
+
+
+def test_a_damaged_basket_never_reaches_the_engine(sqlite):
+    with fpstore.create(sqlite.target, min_count=1) as store:
+        store.insert(baskets_of("a b"), sync=True, occurred_at="2020-01-01")
+        sqlite.sql("UPDATE fpstore_baskets SET items = x'ffffff7f'")
+        for ask in (store.walk, lambda: store.compare(2020, 2020)):
+            with pytest.raises(fpstore.StoreError, match="verify --repair"):
                 ask()
 
 
