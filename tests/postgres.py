@@ -83,6 +83,11 @@ class Server:
     def drop_database(self, url):
         self.execute(f"DROP DATABASE {url.rpartition('/')[2]} WITH (FORCE)")
 
+    def drop_connections(self, application):
+        self.execute(
+            f"SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE application_name = '{application}'"
+        )
+
     @contextmanager
     def pooled(self, url):
         """The same database behind pgbouncer, which changes the server connection at every transaction."""

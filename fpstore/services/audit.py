@@ -86,6 +86,12 @@ class Audit:
         found = (engine.transactions, min_count, len(engine.classes))
         if (space.transactions, space.min_count, space.classes) != found:
             yield f"fp_status: transactions, min_count and classes should be {', '.join(map(str, found))}"
+        if self.session.value(
+            "SELECT count(*) FROM fpstore_baskets WHERE basket_id BETWEEN ? AND ? AND windowed <> ?",
+            *space.id_range,
+            int(space.settings.window is not None),
+        ):
+            yield "some stored baskets are wrongly marked for the window"
         if spaces.has_stray_columns(self.session, space):
             yield "fp_status: the settings that the views use differ from the space's own"
 

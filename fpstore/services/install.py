@@ -97,7 +97,7 @@ def uninstall(handle: Handle) -> None:
     """Works even if the source table is gone, or the store's rows are damaged."""
     if not handle.database.run("read", migrate.stored_format):
         raise handle.no_store()
-    with suppress(FpstoreError, ValueError, TypeError, KeyError):
+    with suppress(FpstoreError):
         find_store(handle)  # Knowing the source makes the next transaction wait for running syncs.
     handle.database.run("note", migrate.drop_store)
     handle.workspace = None

@@ -107,4 +107,5 @@ def sync_in(
 def _record(handle: Handle, message: str) -> None:
     """Leave the error for `status`, if the database will take it."""
     with suppress(FpstoreError, Busy), handle.database.transaction("note") as session:
+        handle.head(session)  # Refuses a store from a newer release.
         spaces.record_error(session, message)

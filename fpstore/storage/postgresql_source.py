@@ -134,7 +134,9 @@ def basket_query(source: Source, key_type: str, filters: Sequence[str | None], c
     key, item, time = quoted(source.basket), quoted(source.item or "items"), "NULL::bigint"
     if source.time:
         column = quoted(source.time)
-        time = f"CASE WHEN isfinite({column}) THEN (date_part('epoch', {column}) * 1e6)::bigint END"
+        # Microseconds of a far date would overflow, and fail every sync.
+        is_usual = f"{column} >= '0001-01-01' AND {column} < '10000-01-01'"
+        time = f"CASE WHEN {is_usual} THEN (date_part('epoch', {column}) * 1e6)::bigint END"
     columns = [f"{key}::{stored_key_type(key_type)}"]
     for passes in filters:
         if source.is_attached:

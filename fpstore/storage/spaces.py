@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import orjson
 
-from fpstore.model.errors import InputError
+from fpstore.model.errors import InputError, StoreError
 from fpstore.model.settings import Settings
 from fpstore.model.source import Source
 from fpstore.model.threshold import Threshold
@@ -108,8 +108,11 @@ def read_head(session: Session) -> Head | None:
     rows = session.rows(
         f"SELECT space_id, name, settings, {', '.join(_PROGRESS)} FROM fpstore_spaces ORDER BY 1"
     )
-    spaces = [Space(space_id, name, _settings(settings), *rest) for space_id, name, settings, *rest in rows]
-    return Head(_source(source), seed, token, fingerprint, last_error, spaces)
+    try:
+        spaces = [Space(space_id, name, _settings(text), *rest) for space_id, name, text, *rest in rows]
+        return Head(_source(source), seed, token, fingerprint, last_error, spaces)
+    except (ValueError, TypeError, KeyError, AttributeError):
+        raise StoreError("the store's settings are damaged; uninstall it and make it again") from None
 
 
 def head_row(source: Source) -> dict[str, Any]:
