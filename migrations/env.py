@@ -1,5 +1,7 @@
 """Runs the migrations in fpstore's own transaction, or in a new one for the `alembic` command."""
 
+from typing import Any
+
 from alembic import context
 
 from fpstore.storage.database import Database
@@ -8,7 +10,7 @@ from fpstore.storage.session import Session
 
 
 def migrate(session: Session) -> None:
-    place = {"version_table": VERSION_TABLE, "version_table_schema": session.schema}
+    place: dict[str, Any] = {"version_table": VERSION_TABLE, "version_table_schema": session.schema}
     if context.is_offline_mode():
         context.configure(dialect_name=session.dialect, literal_binds=True, transactional_ddl=False, **place)
         context.run_migrations()

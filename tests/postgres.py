@@ -94,8 +94,8 @@ class Server:
         port, settings = free_port(), self.folder / "pgbouncer.ini"
         settings.write_text(
             f"[databases]\n* = host=127.0.0.1 port={self.port} user=postgres\n"
-            f"[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = {port}\nunix_socket_dir =\nauth_type = any\n"
-            "pool_mode = transaction\nserver_round_robin = 1\nmin_pool_size = 3\n"
+            f"[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = {port}\nunix_socket_dir =\n"
+            "auth_type = any\npool_mode = transaction\nserver_round_robin = 1\nmin_pool_size = 3\n"
         )
         pooler = subprocess.Popen([find_pgbouncer(), "-q", settings], user=self.user, cwd=self.folder)
         pooled_url = url.replace(f":{self.port}/", f":{port}/")

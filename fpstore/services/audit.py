@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
+from functools import cached_property
 from itertools import groupby, islice
 from operator import itemgetter
 from typing import Any
@@ -113,21 +114,17 @@ class Audit:
             example = next(iter(unqueued))
             yield f"{len(unqueued):,} baskets differ from the source and are not queued, such as {example!r}"
 
+    @cached_property
+    def item_slots(self) -> dict[int, BitMap]:
+        data, items = self.fresh.engine.data, np.flatnonzero(np.bincount(self.baskets.baskets.items))
+        assert data is not None
+        found = {item: bitmap_of(data.slots_with(item)) for item in items.tolist()}
+        return found | {EVERY_BASKET: bitmap_of(self.baskets.slots)}
+
     def _tidlists(self) -> Iterator[str]:
-        stored, engine = TidLists(self.session, self.space), self.fresh.engine
-        assert engine.data is not None
-        items = {
-            *stored.stored_items(),
-            EVERY_BASKET,
-            *np.flatnonzero(np.bincount(self.baskets.baskets.items)).tolist(),
-        }
-        self.item_slots = {
-            item: bitmap_of(self.baskets.slots if item == EVERY_BASKET else engine.data.slots_with(item))
-            for item in items
-        }
-        if wrong := sum(
-            slots != self.item_slots.get(item, BitMap()) for item, slots in stored.of_items(items)
-        ):
+        stored = TidLists(self.session, self.space)
+        lists = stored.of_items({*stored.stored_items(), *self.item_slots})
+        if wrong := sum(slots != self.item_slots.get(item, BitMap()) for item, slots in lists):
             yield f"the TID-lists of {wrong:,} items differ from the stored baskets"
 
     def _classes(self) -> Iterator[str]:
@@ -215,6 +212,12 @@ class Audit:
                 yield f"fp_runs: version {expected[0]} is missing or has wrong counts"
                 return
             expected = (version - 1, transactions - growth)
+        if runs:
+            space = self.space
+            needed_after = min(runs[-1][0], space.snapshot_version, space.tidlists_version)
+            query = "SELECT count(DISTINCT version) FROM fpstore_journal WHERE space_id = ? AND version > ?"
+            if self.session.value(query, space.space_id, needed_after) != space.version - needed_after:
+                yield "the journal lacks some versions"
 
     def _snapshot(self) -> Iterator[str]:
         """What a new process would carry on from."""

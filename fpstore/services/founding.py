@@ -109,11 +109,16 @@ def _set_up(handle: Handle, session: Session, source: Source, settings: Settings
 def _leaving_no_file(handle: Handle) -> Iterator[None]:
     path = handle.database.path
     existed = path is None or path.exists()
+
+    def remove_if_empty(session: Session) -> None:
+        if path and not session.own_objects():
+            path.unlink()
+
     try:
         yield
     except BaseException:
         if path and not existed and path.exists():
             # Under the write lock, since another process may be making its store in the same file.
             with suppress(FpstoreError, OSError):
-                handle.database.run("install", lambda session: session.own_objects() or path.unlink())
+                handle.database.run("install", remove_if_empty)
         raise

@@ -32,7 +32,7 @@ class Lookout:
 
     def _read_near(self) -> dict[str, dict[Items, int]]:
         def read(session: Session) -> dict[str, dict[Items, int]]:
-            found = {}
+            found: dict[str, dict[Items, int]] = {}
             for space in self._handle.head(session).spaces:
                 lowest = count_at(self._share, space.min_count)
                 rows = views.read_view(

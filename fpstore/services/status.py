@@ -76,7 +76,9 @@ def _status(
         return round(max(0.0, agenda.now.timestamp() - moment), 3)
 
     # A change that fired no trigger can be as old as the last sync.
-    unseen = agenda.health.fingerprint != agenda.head.fingerprint and synced_at and synced_at.timestamp()
+    unseen = (
+        synced_at.timestamp() if synced_at and agenda.health.fingerprint != agenda.head.fingerprint else None
+    )
     oldest = agenda.backlog.oldest
     lag = max(map(age, filter(None, [oldest, agenda.oldest_expired(session, space), unseen])), default=0.0)
 

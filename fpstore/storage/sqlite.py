@@ -2,7 +2,8 @@
 
 import sqlite3
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from itertools import chain, islice
 from typing import Any
 
@@ -11,11 +12,18 @@ import orjson
 from fpstore.model.patterns import Items
 from fpstore.model.source import Key, Source
 from fpstore.storage import sqlite_source
-from fpstore.storage.session import ROWS_AT_A_TIME, Mode, Row, Session, SourceHealth
+from fpstore.storage.session import ROWS_AT_A_TIME, Busy, Mode, Row, Session, SourceHealth
 
 # Few statement shapes, so that the driver's cache holds them all.
 _LIST_SIZES = (1, 8, 64, 512)
 _ROWS_IN_A_STATEMENT = 64
+
+
+def _text_or_bytes(data: bytes) -> str | bytes:
+    try:
+        return data.decode()
+    except UnicodeDecodeError:
+        return data
 
 
 class SqliteSession(Session):
@@ -28,13 +36,33 @@ class SqliteSession(Session):
     def execute(self, sql: str, *parameters: Any) -> sqlite3.Cursor:
         return self.driver.execute(sql, parameters)
 
+    def rows(self, sql: str, *parameters: Any) -> list[Row]:
+        return self._fetch(self.execute(sql, *parameters).fetchall)
+
+    def _fetch(self, fetch: Callable[..., list[Row]], *size: int) -> list[Row]:
+        """A key that is not UTF-8 must not fail every sync. It restarts the work with a slower decoder."""
+        usual = self.driver.text_factory
+        if "bad_text" in self.memo:
+            self.driver.text_factory = _text_or_bytes
+        try:
+            return fetch(*size)
+        except sqlite3.OperationalError as error:
+            if not str(error).startswith("Could not decode"):
+                raise
+            self.memo["bad_text"] = True
+            raise Busy from None
+        finally:
+            self.driver.text_factory = usual
+
     def stream(self, sql: str, *parameters: Any) -> Iterator[list[Row]]:
         cursor = self.execute(sql, *parameters)
         try:
-            while rows := cursor.fetchmany(ROWS_AT_A_TIME):
+            while rows := self._fetch(cursor.fetchmany, ROWS_AT_A_TIME):
                 yield rows
         finally:
-            cursor.close()
+            # An abandoned stream can outlive its connection.
+            with suppress(sqlite3.ProgrammingError):
+                cursor.close()
 
     def among(self, sql: str, values: Sequence[Any], *parameters: Any) -> list[Row]:
         found = []

@@ -144,6 +144,18 @@ def test_malformed_rows_do_not_block_others(sqlite):
     sqlite.assert_exact(baskets_of("ab ab ac b"), 1)
 
 
+def test_a_key_that_is_not_utf8_still_counts(sqlite):
+    make_lines(sqlite, key="text")
+    insert = "INSERT INTO lines (order_id, sku) VALUES (CAST(x'e9' AS TEXT), ?)"
+    sqlite.sql(insert, "d")
+    attach(sqlite).close()
+    sqlite.sql(insert, "a")
+    with fpstore.open(sqlite.target) as store:
+        store.sync()
+        assert store.tids(["d"]) == [b"\xe9"] and store.verify()
+    sqlite.assert_exact(baskets_of("ab ab ac ad"), 1)
+
+
 def test_a_read_only_file_answers_and_refuses_to_sync(sqlite, command):
     filled(sqlite).close()
     sqlite.insert([["d"]])

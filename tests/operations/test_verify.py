@@ -10,7 +10,8 @@ FIRST, LATER = "abc abc ab ac bd bd cd a e e", "ab cd"
 
 DAMAGE = [
     "DELETE FROM fpstore_baskets WHERE basket = 2",
-    "UPDATE fpstore_baskets SET items = (SELECT items FROM fpstore_baskets WHERE basket = 1) WHERE basket = 5",
+    "UPDATE fpstore_baskets SET items = (SELECT items FROM fpstore_baskets WHERE basket = 1)"
+    " WHERE basket = 5",
     "UPDATE fpstore_baskets SET items = {junk} WHERE basket = 5",
     "UPDATE fpstore_baskets SET windowed = 0",
     "UPDATE fpstore_items SET item = 'z' WHERE item = 'b'",
@@ -21,16 +22,17 @@ DAMAGE = [
     "DELETE FROM fpstore_tidlists WHERE item_id = -1",
     "DELETE FROM fpstore_class_tidlists WHERE class_id = 1",
     "UPDATE fpstore_classes SET size = 9 WHERE class_id = 1",
-    "INSERT INTO fpstore_classes SELECT 999, 0, items, size, 1, 0, 0, 0 FROM fpstore_border WHERE border_id = 0",
+    "INSERT INTO fpstore_classes SELECT 999, 0, items, size, 1, 0, 0, 0"
+    " FROM fpstore_border WHERE border_id = 0",
     "DELETE FROM fpstore_generators",
     "DELETE FROM fpstore_border",
-    "DELETE FROM fpstore_rules WHERE item_id = 0",
+    "DELETE FROM fpstore_rules WHERE number = 0",
     "UPDATE fpstore_class_counts SET counts = {junk}",
     "DELETE FROM fpstore_border_counts",
     "DELETE FROM fpstore_item_counts",
     "UPDATE fpstore_spaces SET transactions = 99",
     "UPDATE fpstore_spaces SET min_support = 0.5",
-    "UPDATE fpstore_store SET seed = (SELECT substr(data, 1, 32) FROM fpstore_snapshots WHERE name = 'labels' LIMIT 1)",
+    "UPDATE fpstore_store SET seed = {other_seed}",
     "DELETE FROM fpstore_runs",
     "DELETE FROM fpstore_journal",
     "UPDATE fpstore_journal SET items = {junk}",
@@ -50,12 +52,12 @@ def store(db):
 
 def test_damage_is_found_and_mended_with_class_ids_kept(db, store, command):
     baskets, ids = list(db.baskets().values()), db.class_ids()
-    junk = "x'ffffff7f'" if db.is_sqlite else r"'\xffffff7f'"
+    blob = "x'{}'" if db.is_sqlite else r"'\x{}'"
     for number, damage in enumerate(DAMAGE):
         # The journal holds only what came after a build, which a repair is.
         store.delete(store.insert([["a", "b"]], sync=True), sync=True)
         assert store.verify(every_space=True).problems == (), DAMAGE[number - 1]
-        db.sql(damage.format(junk=junk))
+        db.sql(damage.format(junk=blob.format("ffffff7f"), other_seed=blob.format("5a" * 32)))
         outcome = command("verify", db.target)
         assert outcome.status == 1 and "--repair" in outcome.err, damage
         outcome = command("verify", db.target, "--repair")
