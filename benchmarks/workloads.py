@@ -1,6 +1,8 @@
 """The public data sets that the benchmarks run on."""
 
+import argparse
 import gzip
+import sys
 from pathlib import Path
 
 # Each data set's min_support.
@@ -22,3 +24,19 @@ def read_workload(data_folder: Path | str, name: str) -> list[list[int]]:
     """The baskets of a file in the FIMI format: one a line, as integers between spaces."""
     with gzip.open(workload_path(data_folder, name), "rt") as lines:
         return [list(map(int, line.split())) for line in lines]
+
+
+def _data_folder(text: str) -> Path:
+    if not (Path(text) / "fimi").is_dir():
+        print(f"There is no fimi folder in {text}, so nothing was run.", file=sys.stderr)
+        sys.exit(0)
+    return Path(text)
+
+
+def parser_for(program: str, description: str | None) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(prog=program, description=description)
+    parser.add_argument(
+        "data_folder", type=_data_folder, help="holds fimi/retail.dat.gz and the other data sets"
+    )
+    parser.add_argument("--workloads", nargs="+", choices=WORKLOADS, default=list(WORKLOADS))
+    return parser

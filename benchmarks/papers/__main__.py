@@ -5,17 +5,15 @@ import gc
 import sys
 from pathlib import Path
 
-from benchmarks.workloads import WORKLOADS, read_workload, workload_path
+from benchmarks.workloads import parser_for, read_workload
 
 EXPERIMENTS = ("batch", "eager", "threshold", "im")
 
 
 def parse_arguments() -> argparse.Namespace:
-    parser = argparse.ArgumentParser(prog="python -m benchmarks.papers", description=__doc__)
-    parser.add_argument("data_folder", type=Path, help="holds fimi/retail.dat.gz and the other data sets")
+    parser = parser_for("python -m benchmarks.papers", __doc__)
     parser.add_argument("--charts", type=Path, default=Path("docs/images"), help="default: %(default)s")
     parser.add_argument("--only", nargs="+", choices=EXPERIMENTS, default=EXPERIMENTS)
-    parser.add_argument("--workloads", nargs="+", choices=WORKLOADS, default=list(WORKLOADS))
     parser.add_argument(
         "--trials", type=int, default=1, help="for each batch size and threshold change; the thesis takes 5"
     )
@@ -25,12 +23,14 @@ def parse_arguments() -> argparse.Namespace:
     return arguments
 
 
-def run_experiments(arguments: argparse.Namespace, names: list[str]) -> None:
+def run_experiments(arguments: argparse.Namespace) -> None:
     # Imported late, so that skipping and --help work without the benchmark extra.
-    from benchmarks.papers import baselines, engine_trials, im_paper, thesis
+    from benchmarks import baselines
+    from benchmarks.papers import engine_trials, im_paper, thesis
 
     data_sets = {
-        name: engine_trials.EngineTrials(name, read_workload(arguments.data_folder, name)) for name in names
+        name: engine_trials.EngineTrials(name, read_workload(arguments.data_folder, name))
+        for name in arguments.workloads
     }
     # Spares every later collection a walk through the data sets.
     gc.freeze()
@@ -51,21 +51,5 @@ def run_experiments(arguments: argparse.Namespace, names: list[str]) -> None:
         sys.exit(f"Wrong result: {error}")
 
 
-def main() -> None:
-    arguments = parse_arguments()
-    if not arguments.data_folder.is_dir():
-        print(f"There is no data folder {arguments.data_folder}, so nothing was run.", file=sys.stderr)
-        return
-    names = []
-    for name in arguments.workloads:
-        path = workload_path(arguments.data_folder, name)
-        if path.is_file():
-            names.append(name)
-        else:
-            print(f"Skipping {name}: there is no {path}.", file=sys.stderr)
-    if names:
-        run_experiments(arguments, names)
-
-
 if __name__ == "__main__":
-    main()
+    run_experiments(parse_arguments())

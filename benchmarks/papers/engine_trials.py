@@ -7,9 +7,9 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import fpstore
-from benchmarks.papers.baselines import Baskets, ClassBaseline
+from benchmarks.baselines import Baskets, ClassBaseline
 from benchmarks.papers.published import Direction
-from benchmarks.papers.timing import timed
+from benchmarks.timing import timed
 from benchmarks.workloads import WORKLOADS
 from fpstore.model.threshold import Threshold
 

@@ -4,9 +4,9 @@ import gc
 from dataclasses import dataclass
 from pathlib import Path
 
-from benchmarks.papers.baselines import Baskets, check_im
-from benchmarks.papers.report import Curves, draw_chart, percent, print_section, ratio, verdict
-from benchmarks.papers.timing import timed
+from benchmarks.baselines import Baskets, check_im
+from benchmarks.report import Curves, draw_chart, percent, print_section, ratio, verdict
+from benchmarks.timing import timed
 from fpstore.reference import IM
 
 WORKLOAD = "T10I4D100K"

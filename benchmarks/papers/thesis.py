@@ -7,7 +7,7 @@ from typing import get_args
 
 from benchmarks.papers import published
 from benchmarks.papers.engine_trials import EAGER_SECONDS, THRESHOLD_DROPS, UPDATE_SIZES, EngineTrials
-from benchmarks.papers.report import Curves, draw_chart, percent, print_section, ratio, verdict
+from benchmarks.report import Curves, draw_chart, percent, print_section, ratio, verdict
 from benchmarks.workloads import WORKLOADS
 
 DataSets = Mapping[str, EngineTrials]

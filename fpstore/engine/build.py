@@ -8,11 +8,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fpstore.engine.arrays import Batch
 from fpstore.engine.data import Resident
 from fpstore.engine.growth import TreeTooLarge, new_scratch, new_tree, settled
-from fpstore.engine.kernels.layout import ROOT, WANTS_BITMAP, Array, Tree
+from fpstore.engine.kernels.layout import ROOT, WANTS_BITMAP, WEIGHT, Array, Tree
 from fpstore.engine.kernels.reshape import graft
 from fpstore.engine.kernels.settle import DENSE
+from fpstore.engine.kernels.tables import take_census
+from fpstore.engine.order import Order
 
 _CELLS_WORTH_THREADS = 20_000
 
@@ -47,6 +50,21 @@ class Allowance:
 class Partition(NamedTuple):
     nodes: Array
     entries: Array
+
+
+class Grown(NamedTuple):
+    """The parts of a new tree. `counts` is by code; `signature` is that of all the baskets."""
+
+    order: Order
+    counts: Array
+    partitions: list[Partition]
+    signature: tuple[int, int]
+
+
+def census(baskets: Batch, item_count: int, seed: Array) -> tuple[Array, tuple[int, int]]:
+    """How often each item id occurs, and the baskets' signature."""
+    counts = np.zeros(item_count, np.int64)
+    return counts, take_census(baskets.baskets.items, baskets.slots, seed, counts, np.empty(1, WEIGHT))
 
 
 def partition_codes(frequent: int, partitions: int) -> list[Array]:

@@ -1,6 +1,7 @@
 """The stored baskets, as the engine reads them when it must count something new."""
 
-from typing import Protocol
+from collections.abc import Callable
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -22,6 +23,10 @@ class BasketSource(Protocol):
     @property
     def slot_count(self) -> int:
         """One more than the highest slot."""
+
+    @property
+    def grow_elsewhere(self) -> Callable[..., Any] | None:
+        """If a cluster does the builds: takes the item count, seed, levels and allowance."""
 
     def prefers_everything(self, items: int) -> bool:
         """Whether reading all baskets now costs less than going on item by item."""
@@ -99,11 +104,6 @@ class Resident(_Data):
     @property
     def width(self) -> int:
         return (self.rows + 63) >> 6
-
-    def signature(self) -> tuple[int, int]:
-        """The sum of the weights of a newly indexed table."""
-        weights = self.table.weights[: self.rows]
-        return int(weights["low"].sum()), int(weights["high"].sum())
 
     def absorb(self, batch: Table, deleted: int) -> bool:
         return bool(absorb_batch(self.table, self.bitmaps, self.row_of, batch, deleted))

@@ -1,6 +1,7 @@
 """The classes that an update added and removed, with their true counts on both sides."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -12,7 +13,7 @@ from fpstore.engine.kernels.layout import Array
 from fpstore.engine.maintainer import Maintainer
 from fpstore.model.changes import CHANGE_CODES, Changes, ClassChange, change_code
 from fpstore.model.differential import ClosedPatterns, Gains
-from fpstore.model.patterns import Items
+from fpstore.model.patterns import Items, ItemsetChanges
 
 _ROWS_AT_A_TIME = 1 << 14
 
@@ -59,15 +60,14 @@ class Difference(Changes):
         super().__init__(engine.transactions, engine.min_count, len(engine.classes), closed_patterns)
         self.deleted, self.inserted = batch.deleted, len(batch.slots) - batch.deleted
         self._batch, self._old_min_count, self._pool = batch, old_min_count, registry.pool
-        self._name = name
+        self._name, self._from_nothing = name, self.transactions == batch.growth
         self._added = registry.patterns.take(added), registry.tallies.take(added)
         self._removed = registry.patterns.take(removed), registry.tallies.take(removed)
 
     def _moved(self, patterns: Array, tallies: Array, removed: bool) -> Moved:
         itemsets = Itemsets.gathered(self._pool, patterns["start"], patterns["size"])
         known = tallies["previous" if removed else "support"].astype(np.int64)
-        from_nothing = self.transactions == self._batch.growth and not removed
-        gained = known if from_nothing else gains(itemsets, self._batch)
+        gained = known if self._from_nothing else gains(itemsets, self._batch)
         old, new = (known, known + gained) if removed else (known - gained, known)
         return Moved(itemsets, old, new, change_code(old, new, self._old_min_count, self.min_count, removed))
 
@@ -90,6 +90,16 @@ class Difference(Changes):
         for code, count in enumerate(np.bincount(np.concatenate([self.added.codes, self.removed.codes]))):
             counts[CHANGE_CODES[code][0]] += int(count)
         return counts
+
+    def started_from_nothing(self) -> None:
+        """For a first build whose baskets were never in one batch."""
+        self.inserted, self._from_nothing = self.transactions, True
+
+    def itemsets(self) -> ItemsetChanges:
+        found = super().itemsets()
+        if self._from_nothing:
+            found.winners[:] = [replace(winner, old_support=0) for winner in found.winners]
+        return found
 
     def _gains(self) -> Gains:
         baskets, deleted = self._name(self._batch.baskets), self._batch.deleted

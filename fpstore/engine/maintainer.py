@@ -2,12 +2,13 @@
 
 from collections.abc import Callable
 from fractions import Fraction
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from fpstore.engine.arrays import NO_BASKETS, Batch, Itemsets, power_of_two
-from fpstore.engine.build import Allowance, Levels, Partition, grow_locally, join_partitions
+from fpstore.engine.build import Allowance, Grown, Levels, census, grow_locally, join_partitions
 from fpstore.engine.catalog import Catalog
 from fpstore.engine.data import BasketSource, Fetched, Resident, new_table
 from fpstore.engine.growth import TreeTooLarge, forget_border, new_scratch, settled, with_item_room
@@ -17,7 +18,7 @@ from fpstore.engine.kernels.classes import describe, regroup
 from fpstore.engine.kernels.layout import ROOT, Array, Tree
 from fpstore.engine.kernels.lookup import list_generators, spell_nodes
 from fpstore.engine.kernels.push import mark_crossings, push_batch
-from fpstore.engine.kernels.tables import count_items, index_baskets
+from fpstore.engine.kernels.tables import index_baskets
 from fpstore.engine.order import Order
 from fpstore.model.errors import PatternLimitError
 from fpstore.model.threshold import count_at
@@ -32,15 +33,6 @@ class Wear(NamedTuple):
 
     baskets_left: int
     nodes_for_a_generator: float
-
-
-class Grown(NamedTuple):
-    """The parts of a new tree. `counts` is by code; `signature` is that of all the baskets."""
-
-    order: Order
-    counts: Array
-    partitions: list[Partition]
-    signature: tuple[int, int]
 
 
 class Maintainer:
@@ -78,7 +70,7 @@ class Maintainer:
         self, batch: Batch, item_count: int, min_count: int, source: BasketSource | None = None
     ) -> None:
         """Item ids are below `item_count`. `source` is read only while the baskets are not in memory."""
-        self.rebuilt = False
+        self.rebuilt, transactions = False, self.transactions + batch.growth
         if not self.pays_to_rebuild(len(batch.slots), min_count):
             try:
                 self._maintain(batch, item_count, min_count, source)
@@ -86,6 +78,10 @@ class Maintainer:
             except TreeTooLarge:
                 # A stale order can inflate the tree, so only a build can tell if the limit is passed.
                 batch = NO_BASKETS
+        if source and source.grow_elsewhere:
+            grow = partial(source.grow_elsewhere, item_count, self.seed)
+            self.build_with(grow, transactions, item_count, min_count)
+            return
         if self.data is None:
             baskets = source.everything() if source else batch
         else:
@@ -107,11 +103,10 @@ class Maintainer:
 
     def build(self, baskets: Batch, item_count: int, min_count: int) -> None:
         def grow(levels: Levels, allowance: Allowance) -> Grown:
-            counts = np.zeros(item_count, np.int64)
-            count_items(baskets.baskets.items, counts)
+            counts, signature = census(baskets, item_count, self.seed)
             self.data = data = Resident(baskets, Order.commonest_first(counts, self.seed))
             partitions = grow_locally(data, levels, allowance)
-            return Grown(data.order, data.table.lists["size"], partitions, data.signature())
+            return Grown(data.order, data.table.lists["size"], partitions, signature)
 
         self.build_with(grow, len(baskets.slots), item_count, min_count)
 

@@ -17,8 +17,9 @@ from fpstore.storage.session import Session
 class Dictionary:
     """Ids from `saved` up belong to items that are not in the database yet."""
 
-    def __init__(self, session: Session) -> None:
-        self.saved = self.size = item_rows.item_count(session)
+    def __init__(self, session: Session | None) -> None:
+        """With no session it starts empty, and its ids are its own."""
+        self.saved = self.size = item_rows.item_count(session) if session else 0
         self._ids: dict[str, int] = {}
         self._names: dict[int, str] = {}
 
@@ -72,7 +73,7 @@ class Dictionary:
         """A dictionary to go on with, while this one still names hypothetical items."""
         if self.saved == self.size:
             return self
-        kept = object.__new__(Dictionary)
+        kept = Dictionary(None)
         kept.saved = kept.size = self.saved
         kept._ids, kept._names = self._ids.copy(), self._names.copy()
         for item in range(self.saved, self.size):

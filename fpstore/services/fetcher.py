@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from pyroaring import BitMap
@@ -36,6 +37,15 @@ def net_batch(events: Events) -> Batch:
     )
 
 
+def stored_batch(rows: list[Row], item_count: int) -> Batch:
+    """Compiled code checks no bounds, so a damaged row must not reach it."""
+    batch = Baskets.stored(rows).batch
+    items, offsets = batch.baskets
+    if len(items) != offsets[-1] or (len(items) and items.view(np.uint32).max() >= item_count):
+        raise StoreError("the stored copy of the baskets is damaged; run verify --repair")
+    return batch
+
+
 @dataclass
 class Expense:
     """What reading piecemeal has cost so far. Once it passes the cost of reading everything, we do that."""
@@ -46,37 +56,29 @@ class Expense:
 class Fetcher:
     """The space's baskets as they will be after a batch that is not written yet."""
 
+    grow_elsewhere: Any = None
+
     def __init__(
         self, session: Session, space: Space, slot_count: int, expense: Expense, batch: Batch = NO_BASKETS
     ):
-        self._session, self._space, self._batch, self._expense = session, space, batch, expense
+        self._session, self.space, self.batch, self._expense = session, space, batch, expense
         self.slot_count = slot_count
 
     @cached_property
     def tidlists(self) -> TidLists:
-        return TidLists(self._session, self._space, events_of(self._batch))
+        return TidLists(self._session, self.space, events_of(self.batch))
 
     def prefers_everything(self, items: int) -> bool:
         self._expense.spent += _A_ROUND + items * _A_BLOB
-        return self._expense.spent > _A_ROW_IN_BULK * self._space.transactions
+        return not self.grow_elsewhere and self._expense.spent > _A_ROW_IN_BULK * self.space.transactions
 
     def everything(self) -> Batch:
-        self._expense.spent += _A_ROW_IN_BULK * self._space.transactions
-        parts = [self._checked(rows) for rows in copy.everything(self._session, self._space)]
-        if self._batch.deleted:
-            leaving = self._batch.slots[: self._batch.deleted]
+        self._expense.spent += _A_ROW_IN_BULK * self.space.transactions
+        parts = [stored_batch(rows, self._item_count) for rows in copy.everything(self._session, self.space)]
+        if self.batch.deleted:
+            leaving = self.batch.slots[: self.batch.deleted]
             parts = [part.taken(~np.isin(part.slots, leaving)) for part in parts]
-        return Batch.joined([*parts, self._batch.arriving])
-
-    def _checked(self, rows: list[Row]) -> Batch:
-        """Compiled code checks no bounds, so a damaged row must not reach it."""
-        batch = Baskets.stored(rows).batch
-        items = batch.baskets.items
-        if len(items) != batch.baskets.offsets[-1] or items.view(np.uint32).max(initial=0) >= max(
-            1, self._item_count
-        ):
-            raise StoreError("the stored copy of the baskets is damaged; run verify --repair")
-        return batch
+        return Batch.joined([*parts, self.batch.arriving])
 
     @cached_property
     def _item_count(self) -> int:
@@ -92,6 +94,8 @@ class Fetcher:
     def baskets_with(self, items: list[int]) -> Batch:
         slots = np.array(BitMap().union(*map(self.tidlists.of_item, items)).to_array(), np.int64)
         self._expense.spent += _A_ROW * len(slots)
-        arriving = self._batch.arriving
-        stored = copy.in_slots(self._session, self._space, slots[~np.isin(slots, arriving.slots)].tolist())
-        return Batch.joined([self._checked(stored), arriving.taken(np.isin(arriving.slots, slots))])
+        arriving = self.batch.arriving
+        stored = copy.in_slots(self._session, self.space, slots[~np.isin(slots, arriving.slots)].tolist())
+        return Batch.joined(
+            [stored_batch(stored, self._item_count), arriving.taken(np.isin(arriving.slots, slots))]
+        )

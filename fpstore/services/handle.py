@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Callable
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from fpstore.model.errors import InputError
 from fpstore.storage.database import Database
@@ -26,6 +26,7 @@ class Handle:
         self.database, self.space_name, self.progress = database, space_name, progress or no_progress
         # The engines in memory, which one thread uses at a time.
         self.workspace: Workspace | None = None
+        self.scheduler: Any = None
         self.lock = threading.RLock()
 
     def head(self, session: Session) -> Head:

@@ -9,6 +9,7 @@ import orjson
 from fpstore.engine.arrays import NO_BASKETS, Batch, Itemsets
 from fpstore.model.baskets import MAX_BASKET_ITEMS, text_basket
 from fpstore.model.errors import InputError
+from fpstore.model.settings import Settings
 from fpstore.model.source import Key
 from fpstore.storage.session import ROWS_AT_A_TIME, Row
 
@@ -88,6 +89,26 @@ class Baskets(NamedTuple):
 
 
 NONE = Baskets.of([], [], NO_BASKETS.baskets)
+
+
+class Admission(NamedTuple):
+    """Which of the source's baskets a space may take. `timed` is whether the source has times."""
+
+    settings: Settings
+    cutoff: int | None
+    timed: bool
+
+    def parse(self, rows: Sequence[Row], encode: Encoder, set_aside: dict[Key, str]) -> Baskets:
+        """Like `parse_baskets`, less the rows that have no items or are too old."""
+        rows = [row for row in rows if row[1] is not None]
+        if self.settings.window is not None and not self.timed:
+            rows = [(key, items, 0) for key, items, _ in rows]
+        elif self.settings.window is not None:
+            for key in (key for key, _, time in rows if time is None):
+                set_aside[key] = "the window needs a time, and this basket's is missing or not a date"
+            cutoff = _NO_TIME if self.cutoff is None else self.cutoff
+            rows = [row for row in rows if row[2] is not None and row[2] >= cutoff]
+        return parse_baskets(rows, encode, set_aside)
 
 
 def parse_baskets(rows: Sequence[Row], encode: Encoder, set_aside: dict[Key, str]) -> Baskets:

@@ -1,12 +1,13 @@
 """The work of a sync that has something to do: plan, update the engines, then write it all."""
 
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from functools import partial
+from typing import TYPE_CHECKING, Self
 
-from fpstore.engine.arrays import Batch, Itemsets
+from fpstore.engine.arrays import NO_BASKETS, Batch, Itemsets
 from fpstore.engine.difference import Difference
 from fpstore.engine.kernels.layout import Array
 from fpstore.model.changes import Changes
@@ -16,13 +17,17 @@ from fpstore.services.agenda import Agenda
 from fpstore.services.answers import closed_patterns, unchanged
 from fpstore.services.dictionary import Dictionary
 from fpstore.services.fetcher import events_of
-from fpstore.services.handle import Handle
+from fpstore.services.handle import Handle, Progress
+from fpstore.services.intake import Admission
 from fpstore.services.plan import Plan
 from fpstore.services.publish import Publisher
 from fpstore.services.workspace import LiveSpace, Workspace
 from fpstore.storage import history, journal, spaces, tidlists
-from fpstore.storage.session import Row, Session
+from fpstore.storage.session import ROWS_AT_A_TIME, Row, Session
 from fpstore.storage.spaces import Head, Space
+
+if TYPE_CHECKING:
+    from fpstore.services.cluster import Cluster
 
 # The snapshot and the blobs catch up with the journal once it has this many versions or baskets.
 _JOURNAL_VERSIONS = 1000
@@ -36,6 +41,10 @@ def take_workspace(handle: Handle, session: Session, head: Head) -> Workspace:
     return workspace if workspace and workspace.token == head.token else Workspace(session, head)
 
 
+def admission_of(agenda: Agenda, space: Space) -> Admission:
+    return Admission(agenda.settings(space), agenda.cutoff(space), agenda.head.source.time is not None)
+
+
 def read_plans(
     handle: Handle,
     session: Session,
@@ -46,8 +55,8 @@ def read_plans(
     overrides: Mapping[Key, Row] | None = None,
 ) -> list[Plan]:
     """Examine the queued baskets, or all. `overrides` stand in for the source's rows of their keys."""
-    source, timed = agenda.head.source, agenda.head.source.time is not None
-    plans = [Plan(session, dictionary, s, agenda.settings(s), agenda.cutoff(s), timed) for s in planned]
+    source = agenda.head.source
+    plans = [Plan(session, dictionary, space, admission_of(agenda, space)) for space in planned]
     filters = [plan.settings.where for plan in plans]
 
     def examine(keys: Sequence[Key] | None, rows: list[Row]) -> None:
@@ -65,7 +74,7 @@ def read_plans(
             session.claim_queue()
         examine(None, [])
         done = 0
-        for rows in session.stream(session.basket_query(source, filters)):
+        for rows in session.stream(session.basket_query(source, filters)) if plans else ():
             examine(None, rows)
             handle.progress("Reading baskets", done := done + len(rows), None)
     elif agenda.backlog.changes:
@@ -96,70 +105,123 @@ def describe_update(
 
 @dataclass
 class _Update:
-    plan: Plan
-    space: Space  # as it will be
+    """One space's part of a sync, computed but not written."""
+
+    old: Space
+    space: Space
+    write_baskets: Callable[[Space, Progress], None]
     live: LiveSpace | None = None
-    batch: Batch = field(init=False)
+    batch: Batch = NO_BASKETS
     difference: Difference = field(init=False)
+
+    @classmethod
+    def of(
+        cls, old: Space, admission: Admission, transactions: int, write: Callable[[Space, Progress], None]
+    ) -> Self:
+        settings, cutoff, _ = admission
+        min_count = settings.threshold.min_count(transactions)
+        space = replace(old, settings=settings, cutoff=cutoff, transactions=transactions, min_count=min_count)
+        return cls(old, space, write)
+
+    def take_version(self, handle: Handle, dictionary: Dictionary, live: LiveSpace) -> None:
+        self.live, self.space.version, self.space.classes = (
+            live,
+            self.old.version + 1,
+            len(live.engine.classes),
+        )
+        self.difference = describe_update(handle, dictionary, live, self.batch, self.old, self.space.version)
 
 
 def maintain(handle: Handle, session: Session, agenda: Agenda) -> dict[str, Changes]:
+    if handle.scheduler is None:
+        return _maintain(handle, session, agenda, None)
+    from fpstore.services.cluster import cluster_for
+
+    with cluster_for(handle, session, agenda.head.source) as cluster:
+        return _maintain(handle, session, agenda, cluster)
+
+
+def _maintain(
+    handle: Handle, session: Session, agenda: Agenda, cluster: "Cluster | None"
+) -> dict[str, Changes]:
     head = agenda.head
     workspace = take_workspace(handle, session, head)
-    plans = read_plans(handle, session, agenda, workspace.dictionary, head.spaces, consume=True)
-    updates = [_compute(handle, session, workspace, plan) for plan in plans]
+    # A window of the last N baskets is small, and only one process can tell which they are.
+    remote = [
+        s
+        for s in head.spaces
+        if cluster and not s.is_built and not isinstance(agenda.settings(s).window, int)
+    ]
+    local = [space for space in head.spaces if space not in remote]
+    plans = read_plans(handle, session, agenda, workspace.dictionary, local, consume=True)
+    updates = [_compute(handle, session, workspace, plan, cluster) for plan in plans]
+    updates += [_build_remotely(handle, session, workspace, agenda, s, cluster) for s in remote if cluster]
 
     session.start_writing()
     workspace.token = spaces.swap_token(session, head.token, agenda.health.fingerprint)
     workspace.dictionary.save(session)
-    changes: dict[str, Changes] = {}
-    for update in updates:
-        space, large = update.space, update.plan.arriving.size > 50_000
-        update.plan.write(space, handle.progress)
-        if update.live:
-            if large:
-                handle.progress("Writing patterns", 0, None)
-            _publish(
-                session, workspace.dictionary, update, update.live, agenda.old_labels.get(space.space_id)
-            )
-        now = datetime.now(UTC)
-        if update.live:
-            inserted, deleted = update.difference.inserted, update.difference.deleted
-            history.add_run(session, space, now, inserted, deleted, time.perf_counter() - agenda.started)
-            if last_dropped := history.prune(session, space, now):
-                journal.forget(session, space, last_dropped)
-        spaces.save_space(session, space, now, with_settings=space.settings != update.plan.space.settings)
-        changes[space.name] = update.difference if update.live else unchanged(handle, space)
+    changes = {update.space.name: _write(handle, session, workspace, agenda, update) for update in updates}
     handle.workspace = workspace
     return changes
 
 
-def _compute(handle: Handle, session: Session, workspace: Workspace, plan: Plan) -> _Update:
+def _compute(
+    handle: Handle, session: Session, workspace: Workspace, plan: Plan, cluster: "Cluster | None"
+) -> _Update:
     plan.finish()
     old, settings = plan.space, plan.settings
-    transactions = old.transactions + plan.arriving.size - plan.leaving.size
-    min_count = settings.threshold.min_count(transactions)
-    update = _Update(
-        plan,
-        replace(old, settings=settings, cutoff=plan.cutoff, transactions=transactions, min_count=min_count),
+    update = _Update.of(
+        old, plan.admission, old.transactions + plan.arriving.size - plan.leaving.size, plan.write
     )
     if plan.leaving.size or plan.arriving.size or (old.is_built and settings != old.settings):
-        if plan.arriving.size > 50_000 or settings.threshold != old.settings.threshold:
+        if plan.arriving.size > ROWS_AT_A_TIME or settings.threshold != old.settings.threshold:
             handle.progress("Finding patterns", 0, None)
-        update.live = live = workspace.live(session, old)
+        live = workspace.live(session, old)
         update.batch = live.place(plan.leaving, plan.arriving)
-        live.update(session, old, settings, update.batch, workspace.dictionary.size)
-        update.space.version, update.space.classes = old.version + 1, len(live.engine.classes)
-        update.difference = describe_update(
-            handle, workspace.dictionary, live, update.batch, old, old.version + 1
-        )
+        live.update(session, old, settings, update.batch, workspace.dictionary.size, cluster)
+        update.take_version(handle, workspace.dictionary, live)
     return update
+
+
+def _build_remotely(
+    handle: Handle, session: Session, workspace: Workspace, agenda: Agenda, old: Space, cluster: "Cluster"
+) -> _Update:
+    handle.progress("Finding patterns on the cluster", 0, None)
+    admission = admission_of(agenda, old)
+    first = cluster.first_build(session, workspace.dictionary, agenda.head.source, admission)
+    update = _Update.of(old, admission, first.transactions, first.write)
+    if first.transactions:
+        live = workspace.live(session, old)
+        first.build(live, admission.settings, workspace.dictionary.size)
+        update.take_version(handle, workspace.dictionary, live)
+        update.difference.started_from_nothing()
+    return update
+
+
+def _write(
+    handle: Handle, session: Session, workspace: Workspace, agenda: Agenda, update: _Update
+) -> Changes:
+    space = update.space
+    update.write_baskets(space, handle.progress)
+    if update.live:
+        if len(update.live.engine.classes.added) > ROWS_AT_A_TIME:
+            handle.progress("Writing patterns", 0, None)
+        _publish(session, workspace.dictionary, update, update.live, agenda.old_labels.get(space.space_id))
+    now = datetime.now(UTC)
+    spaces.save_space(session, space, now, with_settings=space.settings != update.old.settings)
+    if not update.live:
+        return unchanged(handle, space)
+    inserted, deleted = update.difference.inserted, update.difference.deleted
+    history.add_run(session, space, now, inserted, deleted, time.perf_counter() - agenda.started)
+    if last_dropped := history.prune(session, space, now):
+        journal.forget(session, space, last_dropped)
+    return update.difference
 
 
 def _publish(
     session: Session, dictionary: Dictionary, update: _Update, live: LiveSpace, old_labels: Array | None
 ) -> None:
-    space, old, batch = update.space, update.plan.space, update.batch
+    space, old, batch = update.space, update.old, update.batch
     class_pages = live.classes.follow(old_labels)[1]
     border_changes = live.border.follow()
     _checkpoint(session, space, old, live, batch)

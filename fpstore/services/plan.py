@@ -7,11 +7,10 @@ from functools import partial
 import numpy as np
 from pyroaring import BitMap
 
-from fpstore.model.settings import Settings
 from fpstore.model.source import Key
 from fpstore.services.dictionary import Dictionary
-from fpstore.services.handle import Progress
-from fpstore.services.intake import NONE, Baskets, parse_baskets
+from fpstore.services.handle import Progress, no_progress
+from fpstore.services.intake import NONE, Admission, Baskets
 from fpstore.storage import baskets as copy
 from fpstore.storage.session import ROWS_AT_A_TIME, Row, Session
 from fpstore.storage.spaces import Space, clear_tables
@@ -27,22 +26,22 @@ def _age(time: int, key: Key) -> tuple[int, int, Key]:
     return time, {str: 1, bytes: 2, Hypothetical: 3}.get(type(key), 0), key
 
 
+def write_baskets(session: Session, space: Space, baskets: Baskets, progress: Progress = no_progress) -> None:
+    for number, part in enumerate(baskets.parts()):
+        if number:
+            progress("Writing baskets", number * ROWS_AT_A_TIME, baskets.size)
+        copy.add(session, space, part.slots.tolist(), *part.columns())
+
+
 class Plan:
     """Feed it the source's rows with `examine`, then call `finish`."""
 
-    def __init__(
-        self,
-        session: Session,
-        dictionary: Dictionary,
-        space: Space,
-        settings: Settings,
-        cutoff: int | None,
-        timed: bool,
-    ) -> None:
-        self.space, self.settings, self.cutoff = space, settings, cutoff
+    def __init__(self, session: Session, dictionary: Dictionary, space: Space, admission: Admission) -> None:
+        self.space, self.admission = space, admission
+        self.settings, self.cutoff = admission.settings, admission.cutoff
         self.leaving = self.arriving = self.parked = NONE
         self.set_aside: dict[Key, str] = {}
-        self._session, self._timed = session, timed
+        self._session = session
         self._encode = partial(dictionary.encode, session)
         self._leaving: list[Baskets] = []
         self._arriving: list[Baskets] = []
@@ -55,8 +54,7 @@ class Plan:
 
         None for `keys` means that this is a part of the whole source.
         """
-        rows = [row for row in rows if row[1] is not None]
-        wanted = parse_baskets(self._in_time(rows), self._encode, self.set_aside)
+        wanted = self.admission.parse(rows, self._encode, self.set_aside)
         if keys is None:
             keys, self._examined = [row[0] for row in rows] if self.space.transactions else [], None
         elif self._examined is not None:
@@ -72,17 +70,7 @@ class Plan:
 
     def suppose(self, rows: Sequence[Row]) -> None:
         """Add baskets that are in no table."""
-        self._arriving.append(parse_baskets(self._in_time(rows), self._encode, self.set_aside))
-
-    def _in_time(self, rows: Sequence[Row]) -> Sequence[Row]:
-        if self.settings.window is None:
-            return rows
-        if not self._timed:
-            return [(key, items, 0) for key, items, _ in rows]
-        for key, _, time in rows:
-            if time is None:
-                self.set_aside[key] = "the window needs a time, and this basket's is missing or not a date"
-        return [row for row in rows if row[2] is not None and (self.cutoff is None or row[2] >= self.cutoff)]
+        self._arriving.append(self.admission.parse(rows, self._encode, self.set_aside))
 
     def compare_with_copy(self) -> None:
         """Settle `leaving` and `arriving`, as if no window moved."""
@@ -145,9 +133,6 @@ class Plan:
         elif isinstance(space.settings.window, int):
             copy.remove_waiting(session, space, examined)
         copy.replace_set_aside(session, space, examined or [], self.set_aside)
-        for number, part in enumerate(self.arriving.parts()):
-            if number:
-                progress("Writing baskets", number * ROWS_AT_A_TIME, self.arriving.size)
-            copy.add(session, space, part.slots.tolist(), *part.columns())
+        write_baskets(session, space, self.arriving, progress)
         for part in self.parked.parts():
             copy.add_waiting(session, space, *part.columns())

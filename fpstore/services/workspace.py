@@ -6,6 +6,7 @@ batch brings the tree to the tables' version; labels then tell which row is whic
 
 import logging
 import sys
+from typing import Any
 
 import numpy as np
 from pyroaring import BitMap
@@ -105,12 +106,19 @@ class LiveSpace:
         return Batch.of(leaving.batch, arriving.batch)
 
     def update(
-        self, session: Session, space: Space, settings: Settings, batch: Batch, item_count: int
+        self,
+        session: Session,
+        space: Space,
+        settings: Settings,
+        batch: Batch,
+        item_count: int,
+        cluster: Any = None,
     ) -> None:
         """`space` is as stored, before the batch."""
         self.engine.configure(settings.border_floor, settings.max_patterns)
         min_count = settings.threshold.min_count(space.transactions + batch.growth)
-        self.engine.update(batch, item_count, min_count, self.fetcher(session, space, batch))
+        fetcher = self.fetcher(session, space, batch)
+        self.engine.update(batch, item_count, min_count, cluster.serving(fetcher) if cluster else fetcher)
 
     def births(self) -> bytes:
         """The labels of the rows that the last update added."""

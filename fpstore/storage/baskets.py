@@ -36,8 +36,9 @@ def _ids(space: Space, slots: Sequence[int]) -> Sequence[int]:
     return [space.first_id + slot for slot in slots] if space.space_id else slots
 
 
-def everything(session: Session, space: Space) -> Iterator[list[Row]]:
-    return session.stream(f"{_STORED} WHERE basket_id BETWEEN ? AND ?", *space.id_range)
+def everything(session: Session, space: Space, slots: range = range(SPACE_IDS)) -> Iterator[list[Row]]:
+    bounds = (space.first_id + slots[0], space.first_id + slots[-1])
+    return session.stream(f"{_STORED} WHERE basket_id BETWEEN ? AND ?", *bounds)
 
 
 def between(session: Session, space: Space, start: int, end: int) -> list[Row]:

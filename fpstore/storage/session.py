@@ -48,6 +48,7 @@ class Session(ABC):
     # How an itemset is written as a literal.
     brackets: ClassVar[str]
     driver_error: ClassVar[type[Exception]]
+    is_joined = False
 
     def __init__(self, connection: Connection, schema: str | None, memo: dict[str, Any]) -> None:
         """`memo` lasts as long as the database's handle."""

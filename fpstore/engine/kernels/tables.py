@@ -8,9 +8,15 @@ _LOOK_AHEAD = 8
 
 
 @kernel
-def count_items(items: Array, counts: Array) -> None:
+def take_census(items: Array, slots: Array, seed: Array, counts: Array, weights: Array) -> Array:
+    """Count the items, and return the slots' signature. `weights` is room for one."""
     for index in range(len(items)):
         counts[U(items[index])] += 1
+    low, high = ZERO, ZERO
+    for index in range(len(slots)):
+        draw_weight(weights[0], seed, slots[index])
+        low, high = low + weights[0].low, high + weights[0].high
+    return low, high
 
 
 @kernel

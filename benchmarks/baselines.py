@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import importlib
+import multiprocessing
+import resource
 from collections import Counter
 from collections.abc import Callable
 from itertools import chain
@@ -13,7 +16,7 @@ import pandas as pd
 from mlxtend.frequent_patterns import fpgrowth
 
 import fpstore
-from benchmarks.papers.timing import timed
+from benchmarks.timing import timed
 from fpstore.reference import IM
 
 Baskets = list[list[int]]
@@ -48,9 +51,19 @@ class ClassBaseline:
         expected = int(sum(closed.values())) + has_common_items
         if len(space) != expected:
             raise MismatchError(f"{len(space):,} classes at count {min_count:,}; pyfim implies {expected:,}")
-        if in_full and _spectra(space, len(baskets)) != (closed, generators):
+        if in_full and class_spectra(space) != (closed, generators):
             raise MismatchError(f"the classes at count {min_count:,} differ from pyfim's")
         return closed_seconds + generator_seconds
+
+    def spectra(self, baskets: Baskets, min_count: int) -> tuple[Spectrum, Spectrum]:
+        return self._mine(CLOSED, baskets, min_count)[0], self._mine(GENERATORS, baskets, min_count)[0]
+
+    def seconds(self, baskets: Baskets, min_count: int) -> float:
+        return self._mine(CLOSED, baskets, min_count)[1] + self._mine(GENERATORS, baskets, min_count)[1]
+
+    @property
+    def miners(self) -> list[str]:
+        return [self._fastest[target].__name__ for target in (CLOSED, GENERATORS)]
 
     def _mine(self, target: str, baskets: Baskets, min_count: int) -> tuple[Spectrum, float]:
         miners = [self._fastest[target]] if target in self._fastest else [fim.fpgrowth, fim.eclat]
@@ -75,6 +88,32 @@ def check_im(im: IM, baskets: Baskets) -> tuple[float, float]:
     return mlxtend_seconds, pyfim_seconds
 
 
+def other_miners(baskets: Baskets, share: str, patience: int = 15) -> list[str]:
+    """The time of rusket and of mlxtend, each in a process that is stopped if it takes too long."""
+    found = []
+    for library in ("rusket", "mlxtend.frequent_patterns"):
+        with multiprocessing.get_context("spawn").Pool(1) as pool:
+            pool.apply(_import, (library,))
+            try:
+                found.append(pool.apply_async(_mine_frame, (library, baskets, share)).get(patience))
+            except multiprocessing.TimeoutError:
+                found.append("did not finish")
+    return found
+
+
+def _import(library: str) -> None:
+    resource.setrlimit(resource.RLIMIT_AS, (12 << 30, 12 << 30))
+    importlib.import_module(library)
+
+
+def _mine_frame(library: str, baskets: Baskets, share: str) -> str:
+    miner, table = importlib.import_module(library).fpgrowth, _one_hot(baskets)
+    try:
+        return f"{timed(miner, table, min_support=float(share[:-1]) / 100)[1]:.2f} s"
+    except MemoryError:
+        return "did not finish"
+
+
 def _pyfim(
     miner: Callable[..., Any], target: str, baskets: Baskets, min_count: int
 ) -> tuple[Spectrum, float]:
@@ -82,8 +121,8 @@ def _pyfim(
     return dict(spectrum), seconds
 
 
-def _spectra(space: fpstore.PatternSpace, transactions: int) -> tuple[Spectrum, Spectrum]:
-    classes = [c for c in space.classes() if c.support < transactions]
+def class_spectra(space: fpstore.PatternSpace) -> tuple[Spectrum, Spectrum]:
+    classes = [c for c in space.classes() if c.support < space.transactions]
     closed = Counter((len(c.items), c.support) for c in classes)
     generators = Counter((len(generator), c.support) for c in classes for generator in c.generators)
     return dict(closed), dict(generators)

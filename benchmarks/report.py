@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 from matplotlib.figure import Figure
 
@@ -51,3 +52,21 @@ def draw_chart(path: Path, x_label: str, panels: Mapping[str, Curves]) -> None:
     figure.legend(*all_axes[0].get_legend_handles_labels(), loc="outside right center", frameon=False)
     path.parent.mkdir(parents=True, exist_ok=True)
     figure.savefig(path, dpi=110)
+
+
+def draw_ratios(path: Path, columns: Sequence[str], panels: Mapping[str, Any]) -> None:
+    """For each level: every workload's ratios, their geometric means and the targets."""
+    figure = Figure(figsize=(2 + 4 * len(panels), 4.2), layout="constrained")
+    all_axes = figure.subplots(1, len(panels), sharey=True, squeeze=False)[0]
+    for axes, (level, (ratios, means, targets)) in zip(all_axes, panels.items(), strict=True):
+        axes.bar(columns, means, color="0.85", label="geometric mean")
+        axes.plot(columns, targets, "_", color="black", markersize=20, label="target")
+        for name, row in ratios.items():
+            axes.plot(columns, row, "o", markersize=4, label=name)
+        axes.set(title=level, yscale="log", ylim=(0.5, None))
+        axes.tick_params(axis="x", rotation=70)
+        axes.yaxis.set_major_formatter("{x:,g}")
+        axes.grid(axis="y", alpha=0.3)
+    all_axes[0].set_ylabel("times faster than mining again")
+    figure.legend(*all_axes[0].get_legend_handles_labels(), loc="outside right center", frameon=False)
+    figure.savefig(path, dpi=100)

@@ -1,0 +1,106 @@
+"""The headline: how many times faster fpstore is than mining again with pyfim."""
+
+import gc
+import random
+from pathlib import Path
+from statistics import geometric_mean, mean
+
+from benchmarks.baselines import ClassBaseline, other_miners
+from benchmarks.report import draw_ratios, print_section, ratio
+from benchmarks.subjects import LEVELS, Bench, check
+from benchmarks.workloads import WORKLOADS, parser_for, read_workload
+from fpstore.model.threshold import Threshold
+
+# (share of the baskets in a batch, batches in a round, rounds); a round starts from a new build.
+BATCHES = {"one basket": (0, 200, 1), "0.1%": (0.001, 50, 1), "1%": (0.01, 10, 1), "10%": (0.1, 1, 3)}
+COLUMNS = [f"{sign} {size}" for size in BATCHES for sign in "+-"] + ["threshold", "build"]
+TARGETS = {
+    "engine": (1000, 150, 40, 8, 4, 2),
+    "sqlite": (200, 60, 20, 5, 3, 1.5),
+    "postgresql": (45, 14, 6, 3, 2, 1),
+}
+
+
+def measure(bench, level, baskets, share, baseline):
+    """The baseline's seconds, and ours for each column."""
+    rng, total = random.Random(0), len(baskets)
+    min_count = Threshold.parse(share).min_count(total)
+    whole, lowered = baseline.spectra(baskets, min_count), int(min_count * 0.9)
+    seconds = {column: [] for column in COLUMNS}
+    for size, (part, batches, rounds) in BATCHES.items():
+        for _ in range(rounds):
+            step = max(1, round(part * total))
+            baskets = rng.sample(baskets, total)
+            built = total - step * batches
+            with bench.subject(level, min_support=share) as subject:
+                subject.build(baskets[:built])
+                seconds[f"+ {size}"] += [
+                    subject.update(insert=baskets[n : n + step]) for n in range(built, total, step)
+                ]
+                check(subject, whole)
+                places = rng.sample(range(total), step * batches)
+                tids = [subject.tids[place] for place in places]
+                seconds[f"- {size}"] += [
+                    subject.update(delete=tids[n : n + step]) for n in range(0, len(tids), step)
+                ]
+                left = [baskets[place] for place in sorted(set(range(total)) - set(places))]
+                check(subject, baseline.spectra(left, Threshold.parse(share).min_count(len(left))))
+
+    baseline_seconds = []
+    for _ in range(2):
+        with bench.subject(level, min_support=share) as subject:
+            seconds["build"].append(subject.build(baskets))
+            check(subject, whole)
+            if level == "engine":
+                baseline_seconds.append(baseline.seconds(baskets, min_count))
+            else:
+                baseline_seconds.append(subject.remine(share, baseline.miners))
+            seconds["threshold"].append(subject.set(min_count=lowered))
+            check(subject, baseline.spectra(baskets, lowered))
+    return min(baseline_seconds), {column: mean(times) for column, times in seconds.items()}
+
+
+def main():
+    parser = parser_for("python -m benchmarks", __doc__)
+    parser.add_argument("--levels", nargs="+", choices=LEVELS, default=LEVELS)
+    parser.add_argument("--scale", type=float, default=1, help="multiplies each threshold")
+    parser.add_argument("--others", action="store_true", help="time rusket and mlxtend too")
+    parser.add_argument("--chart", type=Path, help="where to draw the ratios")
+    arguments = parser.parse_args()
+    data = {name: read_workload(arguments.data_folder, name) for name in arguments.workloads}
+    shares = {name: f"{float(WORKLOADS[name][:-1]) * arguments.scale:g}%" for name in data}
+    baselines, panels = {name: ClassBaseline() for name in data}, {}
+    gc.freeze()
+    with Bench() as bench:
+        bench.warm_up(arguments.levels)
+        for level in arguments.levels:
+            found = {name: measure(bench, level, data[name], shares[name], baselines[name]) for name in data}
+            ratios = {
+                name: [base / ours[column] for column in COLUMNS] for name, (base, ours) in found.items()
+            }
+            means = list(map(geometric_mean, zip(*ratios.values(), strict=True)))
+            targets = [target for target in TARGETS[level][:4] for _ in "+-"] + list(TARGETS[level][4:])
+            rows = [
+                [f"{name} {shares[name]}", f"{found[name][0]:.2f} s", *map(ratio, row)]
+                for name, row in ratios.items()
+            ]
+            rows += [
+                ["**geometric mean**", "", *(f"**{ratio(m)}**" for m in means)],
+                ["target", "", *map(str, targets)],
+            ]
+            missed = [
+                column for column, got, target in zip(COLUMNS, means, targets, strict=True) if got < target
+            ]
+            print_section(
+                level, ["workload", "baseline", *COLUMNS], rows, f"Missed: {', '.join(missed) or 'none'}."
+            )
+            panels[level] = (ratios, means, targets)
+    if arguments.others:
+        rows = [[name, *other_miners(data[name], shares[name])] for name in data]
+        print_section("Other miners, all frequent itemsets", ["workload", "rusket", "mlxtend"], rows)
+    if arguments.chart:
+        draw_ratios(arguments.chart, COLUMNS, panels)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,124 @@
+"""Builds on a real Dask scheduler with worker processes, on the loopback address."""
+
+import logging
+import os
+import random
+import signal
+
+import pytest
+from distributed import Client, LocalCluster, WorkerPlugin
+
+import fpstore
+from fpstore.files.quest import generate_baskets
+from fpstore.services.fetcher import Fetcher
+from tests import oracle
+from tests.scenarios import random_baskets
+
+QUEST = [basket for chunk in generate_baskets(6000, 8, 3, items=120, patterns=60) for basket in chunk]
+
+
+@pytest.fixture(scope="module")
+def client():
+    options = {"host": "127.0.0.1", "dashboard_address": None, "silence_logs": logging.CRITICAL}
+    with LocalCluster(n_workers=2, threads_per_worker=1, **options) as cluster, Client(cluster) as client:
+        yield client
+
+
+@pytest.fixture(autouse=True)
+def no_local_build(monkeypatch):
+    """Until `undo`, this process may not read all baskets."""
+    monkeypatch.setattr(Fetcher, "everything", lambda _: pytest.fail("all baskets came into one process"))
+
+
+def order_lines(db, baskets):
+    db.sql("CREATE TABLE lines (invoice text, item text)")
+    db.sql("CREATE INDEX ON lines (invoice)")
+    add_lines(db, baskets, 0)
+
+
+def add_lines(db, baskets, first):
+    pairs = [(f"n'{first + n}", str(item)) for n, basket in enumerate(baskets) for item in basket or [None]]
+    invoices, items = [pair[0] for pair in pairs], [None if pair[1] == "None" else pair[1] for pair in pairs]
+    db.sql("INSERT INTO lines SELECT * FROM unnest(?::text[], ?::text[])", invoices, items)
+
+
+def local_classes(baskets, **threshold):
+    return oracle.as_classes(
+        fpstore.PatternSpace([list(map(str, b)) for b in baskets], **threshold).classes()
+    )
+
+
+def assert_verifies(db, monkeypatch):
+    monkeypatch.undo()
+    with fpstore.open(db.target) as store:
+        assert store.verify().problems == ()
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_first_build_matches_brute_force(postgresql, client, seed):
+    baskets = random_baskets(random.Random(seed))(40)
+    fpstore.create(postgresql.target, min_count=4).close()
+    postgresql.insert(baskets)
+    with fpstore.open(postgresql.target, scheduler=client) as store:
+        changes = store.sync()
+        winners = {frozenset(w.items): (w.old_support, w.new_support) for w in changes.itemsets().winners}
+    postgresql.assert_exact(baskets, 4)
+    assert changes.inserted == 40
+    assert winners == {items: (0, support) for items, support in oracle.frequent(baskets, 4).items()}
+
+
+def test_build_then_maintain_then_rebuild(postgresql, client, monkeypatch, command):
+    order_lines(postgresql, QUEST[:5900])
+    address = client.scheduler.address
+    fpstore.attach(postgresql.target, "lines", "invoice", "item", min_count=120, scheduler=address).close()
+    assert postgresql.classes() == local_classes(QUEST[:5900], min_count=120)
+
+    add_lines(postgresql, QUEST[5900:5950], 5900)
+    assert command("sync", postgresql.target, "--scheduler", address).status == 0
+    assert postgresql.classes() == local_classes(QUEST[:5950], min_count=120)
+
+    add_lines(postgresql, QUEST[5950:], 5950)
+    postgresql.sql("DELETE FROM lines WHERE invoice = ?", "n'0")
+    ids = postgresql.class_ids()
+    assert command("set", postgresql.target, "--min-count", 40, "--scheduler", address).status == 0
+    assert postgresql.classes() == local_classes(QUEST[1:], min_count=40)
+    assert all(ids.get(items, class_id) == class_id for items, class_id in postgresql.class_ids().items())
+    assert_verifies(postgresql, monkeypatch)
+
+
+class DieWhileGrowing(WorkerPlugin):
+    """Kills the first worker that starts to grow a partition."""
+
+    def __init__(self, flag):
+        self.flag = flag
+
+    def transition(self, key, start, finish, **_):
+        if finish == "executing" and "grow" in str(key):
+            try:
+                self.flag.touch(exist_ok=False)
+            except FileExistsError:
+                return
+            os.kill(os.getpid(), signal.SIGKILL)
+
+
+def test_a_killed_worker_changes_nothing_in_the_result(postgresql, client, monkeypatch, tmp_path):
+    order_lines(postgresql, QUEST)
+    client.register_plugin(DieWhileGrowing(tmp_path / "killed"), name="killer")
+    fpstore.attach(postgresql.target, "lines", "invoice", "item", min_count=60, scheduler=client).close()
+    client.unregister_worker_plugin("killer")
+    assert (tmp_path / "killed").exists()
+    assert postgresql.classes() == local_classes(QUEST, min_count=60)
+    assert_verifies(postgresql, monkeypatch)
+
+
+def test_a_failed_build_commits_nothing(postgresql, client):
+    fpstore.create(postgresql.target, min_count=1, max_patterns=100).close()
+    postgresql.insert([[str(item) for item in range(22) if item != lacking] for lacking in range(22)])
+    with fpstore.open(postgresql.target, scheduler=client) as store, pytest.raises(fpstore.PatternLimitError):
+        store.sync()
+    assert postgresql.view("fp_status", "transactions, classes, pending") == [(0, 0, 22)]
+
+
+def test_sqlite_is_refused(sqlite, client):
+    with pytest.raises(fpstore.InputError, match="PostgreSQL"):
+        fpstore.create(sqlite.target, min_count=1, scheduler=client)
