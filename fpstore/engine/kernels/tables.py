@@ -1,5 +1,7 @@
 """Baskets by row and by item: indexing, keeping up with batches, counting and projecting."""
 
+import numpy as np
+
 from fpstore.engine.kernels.bits import ALL, ONE, ZERO, U, drain_marks, draw_weight, set_bit
 from fpstore.engine.kernels.compiler import kernel, prefetch, step
 from fpstore.engine.kernels.layout import Array, Bitmaps, Scratch, Table
@@ -180,7 +182,7 @@ def _fetch_ahead(table: Table, posting: int, end: int) -> None:
 
 
 @step
-def count_rows(table: Table, scratch: Scratch, code: int, first: int, end: int) -> int:
+def count_rows(table: Table, scratch: Scratch, code: int, first: int, end: int) -> np.int64:
     """Count the lower codes in some of an item's rows into `gains`; list them in `seen`."""
     gains, seen, cells = scratch.gains, scratch.seen, table.cells
     count = ZERO
@@ -196,7 +198,7 @@ def count_rows(table: Table, scratch: Scratch, code: int, first: int, end: int) 
             count += U(gains[other] == 0)
             gains[other] += 1
             cell += ONE
-    return int(count)
+    return np.int64(count)
 
 
 @step
