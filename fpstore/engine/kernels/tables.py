@@ -95,6 +95,11 @@ def index_baskets(
             starts[cursor] += 1
 
 
+@step
+def _moved_room(full: Array, arriving: Array) -> int:
+    return 2 * (full.room + arriving.size)
+
+
 @kernel
 def absorb_batch(table: Table, bitmaps: Bitmaps, row_of: Array, batch: Table, deleted: int) -> bool:
     """Apply a batch whose first rows are deletions. With too little room, change nothing."""
@@ -107,8 +112,8 @@ def absorb_batch(table: Table, bitmaps: Bitmaps, row_of: Array, batch: Table, de
     needed = state.postings
     for index in range(present if batch_rows > deleted else 0):
         code = batch.present[index]
-        size = lists[code].size + batch.lists[code].size
-        needed += 2 * size if size > lists[code].room else 0
+        if lists[code].size + batch.lists[code].size > lists[code].room:
+            needed += _moved_room(lists[code], batch.lists[code])
     for row in range(deleted, batch_rows):
         if batch.slots[row] >= len(row_of):
             return False
@@ -140,7 +145,7 @@ def absorb_batch(table: Table, bitmaps: Bitmaps, row_of: Array, batch: Table, de
                 for index in range(posting_list.size):
                     postings[state.postings + index] = postings[posting_list.start + index]
                 posting_list.start = state.postings
-                posting_list.room = 2 * (posting_list.size + batch.lists[code].size)
+                posting_list.room = _moved_room(posting_list, batch.lists[code])
                 state.postings += posting_list.room
             postings[posting_list.start + posting_list.size] = target
             posting_list.size += 1
