@@ -1,5 +1,7 @@
 """Baskets by row and by item: indexing, keeping up with batches, counting and projecting."""
 
+import numpy as np
+
 from fpstore.engine.kernels.bits import ALL, ONE, ZERO, U, drain_marks, draw_weight, set_bit
 from fpstore.engine.kernels.compiler import kernel, prefetch, step
 from fpstore.engine.kernels.layout import Array, Bitmaps, Scratch, Table
@@ -8,9 +10,15 @@ _LOOK_AHEAD = 8
 
 
 @kernel
-def count_items(items: Array, counts: Array) -> None:
+def take_census(items: Array, slots: Array, seed: Array, counts: Array, weights: Array) -> Array:
+    """Count the items, and return the slots' signature. `weights` is room for one."""
     for index in range(len(items)):
         counts[U(items[index])] += 1
+    low, high = ZERO, ZERO
+    for index in range(len(slots)):
+        draw_weight(weights[0], seed, slots[index])
+        low, high = low + weights[0].low, high + weights[0].high
+    return low, high
 
 
 @kernel
@@ -87,6 +95,11 @@ def index_baskets(
             starts[cursor] += 1
 
 
+@step
+def _moved_room(full: Array, arriving: Array) -> int:
+    return 2 * (full.room + arriving.size)
+
+
 @kernel
 def absorb_batch(table: Table, bitmaps: Bitmaps, row_of: Array, batch: Table, deleted: int) -> bool:
     """Apply a batch whose first rows are deletions. With too little room, change nothing."""
@@ -99,8 +112,8 @@ def absorb_batch(table: Table, bitmaps: Bitmaps, row_of: Array, batch: Table, de
     needed = state.postings
     for index in range(present if batch_rows > deleted else 0):
         code = batch.present[index]
-        size = lists[code].size + batch.lists[code].size
-        needed += 2 * size if size > lists[code].room else 0
+        if lists[code].size + batch.lists[code].size > lists[code].room:
+            needed += _moved_room(lists[code], batch.lists[code])
     for row in range(deleted, batch_rows):
         if batch.slots[row] >= len(row_of):
             return False
@@ -132,7 +145,7 @@ def absorb_batch(table: Table, bitmaps: Bitmaps, row_of: Array, batch: Table, de
                 for index in range(posting_list.size):
                     postings[state.postings + index] = postings[posting_list.start + index]
                 posting_list.start = state.postings
-                posting_list.room = 2 * (posting_list.size + batch.lists[code].size)
+                posting_list.room = _moved_room(posting_list, batch.lists[code])
                 state.postings += posting_list.room
             postings[posting_list.start + posting_list.size] = target
             posting_list.size += 1
@@ -174,7 +187,7 @@ def _fetch_ahead(table: Table, posting: int, end: int) -> None:
 
 
 @step
-def count_rows(table: Table, scratch: Scratch, code: int, first: int, end: int) -> int:
+def count_rows(table: Table, scratch: Scratch, code: int, first: int, end: int) -> np.int64:
     """Count the lower codes in some of an item's rows into `gains`; list them in `seen`."""
     gains, seen, cells = scratch.gains, scratch.seen, table.cells
     count = ZERO
@@ -190,7 +203,7 @@ def count_rows(table: Table, scratch: Scratch, code: int, first: int, end: int) 
             count += U(gains[other] == 0)
             gains[other] += 1
             cell += ONE
-    return int(count)
+    return np.int64(count)
 
 
 @step
