@@ -1,8 +1,9 @@
 """Ragged arrays, and growing flat ones."""
 
 from collections.abc import Sequence
+from functools import cache
 from itertools import pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -14,7 +15,7 @@ from fpstore.engine.kernels.tables import gather
 
 def offsets_of(sizes: Array) -> Array:
     offsets = np.zeros(len(sizes) + 1, np.int64)
-    np.cumsum(sizes, out=offsets[1:])
+    np.add.accumulate(sizes, dtype=np.int64, out=offsets[1:])
     return offsets
 
 
@@ -98,6 +99,11 @@ class Batch(NamedTuple):
     def taken(self, positions: Array) -> "Batch":
         return Batch(self.baskets.taken(positions), self.slots[positions])
 
+    def arrays(self) -> tuple[Array, Array, Array]:
+        """Items, offsets and slots, in exactly the types that the kernels assume."""
+        exactly, (items, offsets) = np.ascontiguousarray, self.baskets
+        return exactly(items, np.int32), exactly(offsets, np.int64), exactly(self.slots, np.int64)
+
     def inverse(self) -> "Batch":
         return Batch.of(self.arriving, self.leaving)
 
@@ -112,6 +118,25 @@ def resized(array: Array, size: int, used: int | None = None) -> Array:
     # numpy copies records field by field, and bytes at once.
     copy[:used].view(np.uint8)[:] = array[:used].view(np.uint8)
     return copy
+
+
+def counters(state: Array) -> Any:
+    """A state record's fields as attributes, which Python reads five times faster than numpy's."""
+    return _structure_of(state.dtype).from_buffer(state)
+
+
+_structure_of = cache(np.ctypeslib.as_ctypes_type)
+
+
+def aligned(size: int, dtype: Any) -> Array:
+    """An empty array that starts on a cache line."""
+    room = np.empty(size * np.dtype(dtype).itemsize + 64, np.uint8)
+    return room[-room.ctypes.data % 64 :][: len(room) - 64].view(dtype)
+
+
+def distinct(numbers: Array) -> Array:
+    """Small non-negative numbers, ascending, each once. Much faster than `np.unique`."""
+    return np.flatnonzero(np.bincount(numbers))
 
 
 def power_of_two(at_least: int) -> int:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fpstore.engine.arrays import Itemsets, keys_of, resized
+from fpstore.engine.arrays import Itemsets, counters, keys_of, resized
 from fpstore.engine.kernels import layout
 from fpstore.engine.kernels.layout import Array, Registry
 
@@ -19,39 +19,39 @@ class Catalog:
             np.empty(0, np.int32),
             *lists,
         )
-        self.state = self.registry.state[0]
+        self.state = counters(self.registry.state)
 
     def __len__(self) -> int:
-        return int(self.state["listed"])
+        return self.state.listed
 
     def make_room(self, expected: int) -> None:
         """Make room for the record that did not fit, and for about `expected` in all."""
         registry, state = self.registry, self.state
-        if state["records"] == len(registry.patterns):
-            room = int(max(state["records"] + expected, state["records"] * 1.2) * 1.25) + 16
+        if state.records == len(registry.patterns):
+            room = int(max(state.records + expected, state.records * 1.2) * 1.25) + 16
             registry = registry._replace(
                 patterns=resized(registry.patterns, room),
                 tallies=resized(registry.tallies, room),
                 # A class can be recounted, dissolved and listed again in one update.
-                recounted=resized(registry.recounted, 2 * room, state["recounted"]),
+                recounted=resized(registry.recounted, 2 * room, state.recounted),
                 **{
-                    name: resized(getattr(registry, name), room, state[name])
+                    name: resized(getattr(registry, name), room, getattr(state, name))
                     for name in ("free", "added", "removed", "reshaped")
                 },
             )
-        if state["pool"] + state["pool_needed"] > len(registry.pool):
+        if state.pool + state.pool_needed > len(registry.pool):
             # A new array, because earlier changes still read the old one.
-            held = np.concatenate([self.listed(), self._events("removed")])
-            packed = self.itemsets(np.unique(held)) if len(held) else None
-            state["pool"] = used = 0 if packed is None else len(packed.items)
-            pool = np.empty(2 * used + 12 * expected + int(state["pool_needed"]) + 256, np.int32)
-            if packed is not None:
-                pool[:used], registry.patterns["start"][np.unique(held)] = packed.items, packed.offsets[:-1]
+            unlisted = self.removed[self.supports[self.removed] == 0]
+            held = np.concatenate([self.listed(), unlisted])
+            packed = self.itemsets(held)
+            state.pool = used = len(packed.items)
+            pool = np.empty(2 * used + 12 * expected + state.pool_needed + 256, np.int32)
+            pool[:used], registry.patterns["start"][held] = packed.items, packed.offsets[:-1]
             registry = registry._replace(pool=pool)
         self.registry = registry
 
     def _events(self, name: str) -> Array:
-        return getattr(self.registry, name)[: self.state[name]]
+        return getattr(self.registry, name)[: getattr(self.state, name)]
 
     @property
     def added(self) -> Array:
@@ -79,7 +79,11 @@ class Catalog:
         return self.registry.tallies["previous"]
 
     def listed(self) -> Array:
-        return np.flatnonzero(self.supports[: self.state["records"]]).astype(np.int32)
+        return np.flatnonzero(self.supports[: self.state.records]).astype(np.int32)
+
+    def records(self, indexes: Array) -> tuple[Array, Array]:
+        """Copies of these patterns and their tallies."""
+        return self.registry.patterns.take(indexes), self.registry.tallies.take(indexes)
 
     def itemsets(self, indexes: Array) -> Itemsets:
         patterns = self.registry.patterns

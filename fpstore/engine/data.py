@@ -5,7 +5,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from fpstore.engine.arrays import NO_BASKETS, Batch, Itemsets, resized
+from fpstore.engine.arrays import NO_BASKETS, Batch, Itemsets, counters, resized
 from fpstore.engine.kernels import layout
 from fpstore.engine.kernels.layout import WANTS_BITMAP, WANTS_ROWS, Array, Bitmaps, Table
 from fpstore.engine.kernels.tables import absorb_batch, draw_weights, fill_bitmap, index_baskets, spell_rows
@@ -62,7 +62,7 @@ def _indexed(batch: Batch, order: Order, spare: int) -> Table:
         order.room,
     )
     marks = np.zeros(order.room // 64 + 1, np.uint64)
-    index_baskets(table, marks, order.codes, order.seed, *batch.baskets, batch.slots, spare)
+    index_baskets(table, marks, order.codes, order.seed, *batch.arrays(), spare)
     return table
 
 
@@ -92,14 +92,14 @@ class Resident(_Data):
     def __init__(self, baskets: Batch, order: Order) -> None:
         table = _indexed(baskets, order, spare=1)
         super().__init__(table, order, table.weights)
-        self._state = table.state[0]
+        self._state = counters(table.state)
         highest = int(baskets.slots.max(initial=0))
         self.row_of = np.full(highest + len(table.slots), -1, np.int32)
         self.row_of[baskets.slots] = np.arange(len(baskets.slots))
 
     @property
     def rows(self) -> int:
-        return int(self._state["rows"])
+        return self._state.rows
 
     @property
     def width(self) -> int:

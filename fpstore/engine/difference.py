@@ -9,13 +9,15 @@ import numpy as np
 
 from fpstore.engine.arrays import Batch, Itemsets
 from fpstore.engine.kernels.itemsets import count_in_baskets
-from fpstore.engine.kernels.layout import Array
+from fpstore.engine.kernels.layout import PATTERN, TALLY, Array
 from fpstore.engine.maintainer import Maintainer
 from fpstore.model.changes import CHANGE_CODES, Changes, ClassChange, change_code
 from fpstore.model.differential import ClosedPatterns, Gains
 from fpstore.model.patterns import Items, ItemsetChanges
 
 _ROWS_AT_A_TIME = 1 << 14
+
+_NO_RECORDS = np.zeros(0, PATTERN), np.zeros(0, TALLY)
 
 Namer = Callable[[Itemsets], list[Items]]
 
@@ -56,13 +58,13 @@ class Difference(Changes):
         name: Namer,
         closed_patterns: Callable[[], ClosedPatterns],
     ) -> None:
-        registry, added, removed = engine.classes.registry, engine.classes.added, engine.classes.removed
+        catalog = engine.classes
         super().__init__(engine.transactions, engine.min_count, len(engine.classes), closed_patterns)
         self.deleted, self.inserted = batch.deleted, len(batch.slots) - batch.deleted
-        self._batch, self._old_min_count, self._pool = batch, old_min_count, registry.pool
+        self._batch, self._old_min_count, self._pool = batch, old_min_count, catalog.registry.pool
         self._name, self._from_nothing = name, self.transactions == batch.growth
-        self._added = registry.patterns.take(added), registry.tallies.take(added)
-        self._removed = registry.patterns.take(removed), registry.tallies.take(removed)
+        self._added = catalog.records(catalog.added) if catalog.state.added else _NO_RECORDS
+        self._removed = catalog.records(catalog.removed) if catalog.state.removed else _NO_RECORDS
 
     def _moved(self, patterns: Array, tallies: Array, removed: bool) -> Moved:
         itemsets = Itemsets.gathered(self._pool, patterns["start"], patterns["size"])

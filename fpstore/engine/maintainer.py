@@ -1,5 +1,7 @@
 """The engine: one exact update for any mix of insertions, deletions and a new threshold."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
 from fractions import Fraction
 from functools import partial
@@ -7,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fpstore.engine.arrays import NO_BASKETS, Batch, Itemsets, power_of_two
+from fpstore.engine.arrays import NO_BASKETS, Batch, Itemsets, aligned, counters, power_of_two
 from fpstore.engine.build import Allowance, Grown, Levels, census, grow_locally, join_partitions
 from fpstore.engine.catalog import Catalog
 from fpstore.engine.data import BasketSource, Fetched, Resident, new_table
@@ -15,7 +17,8 @@ from fpstore.engine.growth import TreeTooLarge, forget_border, new_scratch, sett
 from fpstore.engine.kernels import layout
 from fpstore.engine.kernels.border import ENDINGS, review_border
 from fpstore.engine.kernels.classes import describe, regroup
-from fpstore.engine.kernels.layout import ROOT, Array, Tree
+from fpstore.engine.kernels.compiler import LANES
+from fpstore.engine.kernels.layout import ROOT, Array, Signatures, Tree
 from fpstore.engine.kernels.lookup import list_generators, spell_nodes
 from fpstore.engine.kernels.push import mark_crossings, push_batch
 from fpstore.engine.kernels.tables import index_baskets
@@ -54,8 +57,8 @@ class Maintainer:
     def adopt(self, tree: Tree, order: Order) -> None:
         self.order, self._scratch = order, new_scratch(order.room)
         self._batch = new_table(64, 4096, 4096, order.room)
-        self._hashed = np.empty(0, np.uint32)
-        self.tree, self._state = tree, tree.state[0]
+        self._members = np.empty(0, layout.MEMBER)
+        self.tree, self._state = tree, counters(tree.state)
 
     def configure(self, border_floor: Fraction, max_patterns: int) -> None:
         if border_floor != self.border_floor:
@@ -94,12 +97,12 @@ class Maintainer:
             return True
         if 2 * min_count < self.min_count and self.transactions > _FEW_BASKETS:
             return True
-        generators = self.classes.state["generators"]
+        generators = self.classes.state.generators
         return bool(generators and self.node_count > 2 * usual_nodes * generators + 5000)
 
     @property
     def node_count(self) -> int:
-        return int(self._state["nodes"] - self._state["free"])
+        return self._state.nodes - self._state.free
 
     def build(self, baskets: Batch, item_count: int, min_count: int) -> None:
         def grow(levels: Levels, allowance: Allowance) -> Grown:
@@ -128,7 +131,7 @@ class Maintainer:
         root["support"], (root["low"], root["high"]) = transactions, signature
         self.classify()
         self.wear = Wear(
-            max(_FEW_BASKETS, transactions), self.node_count / (self.classes.state["generators"] + 1)
+            max(_FEW_BASKETS, transactions), self.node_count / (self.classes.state.generators + 1)
         )
 
     def _maintain(self, batch: Batch, item_count: int, min_count: int, source: BasketSource | None) -> None:
@@ -141,11 +144,9 @@ class Maintainer:
         old_min_count = self.min_count
         self.transactions += batch.growth
         self.item_count, self.min_count = item_count, min_count
-        self.wear = Wear(self.wear.baskets_left - rows, self.wear.nodes_for_a_generator)
+        self.wear = Wear(self.wear[0] - rows, self.wear[1])
 
-        index_baskets(
-            self._batch, self._scratch.marks, self.order.codes, self.seed, *batch.baskets, batch.slots, 0
-        )
+        index_baskets(self._batch, self._scratch.marks, self.order.codes, self.seed, *batch.arrays(), 0)
         if self.data and (widened or not self.data.absorb(self._batch, batch.deleted)):
             self.data = Resident(self.data.baskets_after(batch), self.order)
         if min_count != old_min_count:
@@ -153,12 +154,12 @@ class Maintainer:
         push_batch(self.tree, self._batch, self._scratch, batch.deleted)
         if min_count != old_min_count:
             mark_crossings(self.tree, old_min_count)
-        if self._state["pending"]:
+        if self._state.pending:
             self._settle(source)
         self.classify()
 
     def _settle(self, source: BasketSource | None) -> None:
-        nodes, entries = int(self._state["nodes"]), int(self._state["entries"])
+        nodes, entries = self._state.nodes, self._state.entries
         if self.data:
             self.data.trim()
             data: Resident | Fetched = self.data
@@ -168,7 +169,7 @@ class Maintainer:
 
         def check_size(tree: Tree) -> None:
             Allowance(3 * nodes + 100_000, 4 * entries + 1_000_000).check(
-                0, self._state["nodes"], self._state["entries"]
+                0, self._state.nodes, self._state.entries
             )
 
         def supply(wanted: Array) -> Resident | Fetched:
@@ -185,21 +186,24 @@ class Maintainer:
         tree, classes = self.tree, self.classes
         if self.border is not None:
             self._review_border(self.border)
-        if len(self._hashed) <= 2 * len(tree.nodes):
-            self._hashed = np.empty(power_of_two(2 * len(tree.nodes)), np.uint32)
+        if len(self._members) < len(tree.nodes):
+            size = power_of_two(2 * len(tree.nodes) + LANES)
             self._members = np.empty(len(tree.nodes), layout.MEMBER)
-            self._slots = np.empty(max(len(self._hashed), power_of_two(2 * len(classes))), np.int32)
-            classes.state["hashed"] = len(self._hashed)
+            self._slots = np.empty(max(size, power_of_two(2 * len(classes))), np.int32)
+            self._hashed = Signatures(
+                aligned(size, np.uint32), np.empty(size // LANES, np.uint8), self._slots
+            )
+            classes.state.hashed = size
         regroup(tree, classes.registry, self._hashed, self.rebuilt)
         while describe(tree, classes.registry, self.order.items, self._members, self._slots) != layout.DONE:
             self._check_limit()
-            classes.make_room(int(classes.state["groups"] - classes.state["described"]))
+            classes.make_room(int(classes.state.groups - classes.state.described))
         self._check_limit()
 
     def list_border(self) -> Catalog:
         """The border of an engine that does not keep it."""
         self._review_border(border := Catalog())
-        forget_border(self.tree.entries[: self._state["entries"]])
+        forget_border(self.tree.entries[: self._state.entries])
         return border
 
     def _review_border(self, border: Catalog) -> None:
@@ -210,7 +214,7 @@ class Maintainer:
 
     def _check_limit(self) -> None:
         state, limit = self.classes.state, self.max_patterns
-        if state["generators"] > limit or state["pool"] > 4 * _ITEMS_FOR_A_PATTERN * (limit + 10_000):
+        if state.generators > limit or state.pool > 4 * _ITEMS_FOR_A_PATTERN * (limit + 10_000):
             raise PatternLimitError(limit, self.min_count)
 
     def item_counts(self) -> Array:

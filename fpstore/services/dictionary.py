@@ -5,7 +5,7 @@ from itertools import chain
 
 import numpy as np
 
-from fpstore.engine.arrays import Itemsets
+from fpstore.engine.arrays import Itemsets, distinct
 from fpstore.engine.numbering import Numbering
 from fpstore.engine.text import literals
 from fpstore.model.baskets import item_text
@@ -50,10 +50,10 @@ class Dictionary:
         return list(map(self._names.__getitem__, ids))
 
     def knows(self, itemsets: Itemsets) -> bool:
-        return all(map(self._names.__contains__, np.unique(itemsets.items).tolist()))
+        return all(map(self._names.__contains__, distinct(itemsets.items).tolist()))
 
     def learn(self, session: Session, itemsets: Itemsets) -> None:
-        self.names_of(session, np.unique(itemsets.items).tolist())
+        self.names_of(session, distinct(itemsets.items).tolist())
 
     def decode(self, itemsets: Itemsets) -> list[Items]:
         """For itemsets whose items it knows."""

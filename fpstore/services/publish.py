@@ -3,7 +3,7 @@
 import numpy as np
 from pyroaring import BitMap
 
-from fpstore.engine.arrays import Batch, offsets_of, resized
+from fpstore.engine.arrays import Batch, distinct, offsets_of, resized
 from fpstore.engine.difference import Difference
 from fpstore.engine.kernels.layout import Array
 from fpstore.engine.rules import classes_with_new_rules, rules_of
@@ -146,10 +146,8 @@ class Publisher:
         patterns.delete_by_class(session, "class_tidlists", self._class_ids(catalog.removed))
         tidlists = TidLists(session, self.space)
         new = catalog.added if before.class_tidlists else catalog.listed()
-        recounted = np.unique(catalog.recounted[catalog.supports[catalog.recounted] > 0])
-        touched = (
-            set(np.unique(batch.slots >> _CLASS_CHUNK_BITS).tolist()) if before.class_tidlists else set()
-        )
+        recounted = distinct(catalog.recounted[catalog.supports[catalog.recounted] > 0])
+        touched = set(distinct(batch.slots >> _CLASS_CHUNK_BITS).tolist()) if before.class_tidlists else set()
         item_slots: dict[int, BitMap] = {}
         for chunk in range((self.live.slot_count >> _CLASS_CHUNK_BITS) + 1):
             records = np.concatenate([new, recounted]) if chunk in touched else new

@@ -132,7 +132,7 @@ def _try(
     live.update(session, space, plan.settings, batch, dictionary.size)
     difference = describe_update(handle, dictionary, live, batch, space, space.version)
     difference.hypothetical = True
-    outcome = _Outcome(difference, int(engine.classes.state["generators"]))
+    outcome = _Outcome(difference, engine.classes.state.generators)
     if space.is_built:
         labels = ledger.labels(engine.classes.removed)
         engine.configure(space.settings.border_floor, space.settings.max_patterns)

@@ -5,7 +5,7 @@ near, and again when a node that ends in the same two items was grown or cut.
 """
 
 from fpstore.engine.kernels.bits import ZERO, U
-from fpstore.engine.kernels.compiler import kernel, step
+from fpstore.engine.kernels.compiler import hot_kernel, step
 from fpstore.engine.kernels.layout import (
     BORN,
     DONE,
@@ -50,7 +50,7 @@ def _subsets_are_frequent(tree: Tree, codes: Array, size: int) -> bool:
     return True
 
 
-@kernel
+@hot_kernel
 def review_border(
     tree: Tree, registry: Registry, items: Array, endings: Array, codes: Array, resume: int
 ) -> int:

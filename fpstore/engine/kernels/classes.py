@@ -4,8 +4,10 @@ A class whose nodes all moved together only changes its support. Any other is di
 are grouped afresh, and a group whose closed pattern was listed before takes back that record.
 """
 
+import numpy as np
+
 from fpstore.engine.kernels.bits import ONE, ZERO, U, mix
-from fpstore.engine.kernels.compiler import kernel, prefetch, step
+from fpstore.engine.kernels.compiler import LANES, hot_kernel, lowest_bit, near_lanes, prefetch, step
 from fpstore.engine.kernels.layout import (
     BORN,
     DEAD,
@@ -20,6 +22,7 @@ from fpstore.engine.kernels.layout import (
     TOUCHED,
     Array,
     Registry,
+    Signatures,
     Tree,
 )
 from fpstore.engine.kernels.registry import (
@@ -50,64 +53,62 @@ def _dissolve(tree: Tree, registry: Registry, group: int) -> None:
 
 
 @step
-def _find_twin(tree: Tree, hashed: Array, index: int) -> int:
+def _find_twin(tree: Tree, hashed: Signatures, index: int) -> Array:
     """Another node with this signature that is in a class or in a new group; if none, enter this one.
 
-    A slot holds a node's index plus one under some bits of its signature. Old slots are never
-    removed: any node found is compared as it is now.
+    A slot holds a node's index under some bits of its signature. Old slots are never removed: any
+    node found is compared as it is now.
     """
-    nodes, node, mask = tree.nodes, tree.nodes[U(index)], U(len(hashed) - 1)
-    tag = (node.high >> U(32)) & ~mask
-    own, slot, entered = tag | U(index + 1), node.low & mask, False
-    while hashed[slot]:
-        value = U(hashed[slot])
-        if value == own:
-            entered = True
-        elif value & ~mask == tag:
-            other = nodes[(value & mask) - ONE]
-            usable = other.flags & GROUPED or not other.flags & (LOOSE | DEAD)
-            if usable and other.low == node.low and other.high == node.high:
-                return int(value & mask) - 1
-        slot = (slot + ONE) & mask
+    nodes, node, slots, fills = tree.nodes, tree.nodes[U(index)], hashed.slots, hashed.fills
+    index_bits, last_bucket = U(len(slots) // 2 - 1), U(len(fills) - 1)
+    own, bucket, entered = ((node.high >> U(32)) & ~index_bits) | U(index), node.low & last_bucket, False
+    while True:
+        start, fill = bucket * U(LANES), U(fills[bucket])
+        alike = near_lanes(slots, start, own, index_bits) & ((ONE << fill) - ONE)
+        while alike:
+            found = U(slots[start + lowest_bit(alike)]) & index_bits
+            alike &= alike - ONE
+            other = nodes[found]
+            if found == U(index):
+                entered = True
+            elif other.low == node.low and other.high == node.high:
+                if other.flags & GROUPED or not other.flags & (LOOSE | DEAD):
+                    return np.int64(found)
+        if fill < LANES:
+            break
+        bucket = (bucket + ONE) & last_bucket
     if not entered:
-        hashed[slot] = own
+        slots[start + fill] = own
+        fills[bucket] += 1
     return -1
 
 
 @step
-def _moved_together(nodes: Array, index: int) -> bool:
-    node, other = nodes[U(index)], nodes[U(index)].next
-    while other != index:
-        if nodes[other].low != node.low or nodes[other].high != node.high:
-            return False
-        other = nodes[other].next
-    return True
-
-
-@step
-def _fetch_slot(tree: Tree, hashed: Array, listed: Array, position: int, end: int) -> None:
+def _fetch_slot(tree: Tree, hashed: Signatures, listed: Array, position: int, end: int) -> None:
     if position + 2 * _LOOK_AHEAD < end:
         prefetch(tree.nodes, listed[U(position + 2 * _LOOK_AHEAD)])
-        prefetch(hashed, tree.nodes[listed[U(position + _LOOK_AHEAD)]].low & U(len(hashed) - 1))
+        bucket = tree.nodes[listed[U(position + _LOOK_AHEAD)]].low & U(len(hashed.fills) - 1)
+        prefetch(hashed.slots, bucket * U(LANES))
 
 
 @step
-def _rehash(tree: Tree, registry: Registry, hashed: Array) -> None:
-    """Empty the table of its old slots, and enter the classes that the batch left alone."""
-    for slot in range(len(hashed)):
-        hashed[slot] = 0
-    for index in range(tree.state[0].nodes):
-        if index + _LOOK_AHEAD < tree.state[0].nodes:
-            prefetch(hashed, tree.nodes[U(index + _LOOK_AHEAD)].low & U(len(hashed) - 1))
-        node = tree.nodes[U(index)]
-        if not node.flags & (TOUCHED | LOOSE | DEAD) and node.next <= index:
-            _find_twin(tree, hashed, index)
-    registry.state[0].hashed = registry.state[0].listed
+def _rehash(tree: Tree, registry: Registry, hashed: Signatures) -> None:
+    """Empty the table of its old slots, and enter a node of each class that the batch left alone."""
+    for bucket in range(len(hashed.fills)):
+        hashed.fills[bucket] = 0
+    untouched, count = hashed.waiting, 0
+    for index in range(U(tree.state[0].nodes)):
+        untouched[U(count)] = index
+        count += (tree.nodes[index].flags & (TOUCHED | LOOSE | DEAD) == 0) & (tree.nodes[index].next <= index)
+    for position in range(count):
+        _fetch_slot(tree, hashed, untouched, position, count)
+        _find_twin(tree, hashed, untouched[U(position)])
+    registry.state[0].hashed = count
 
 
-@kernel
-def regroup(tree: Tree, registry: Registry, hashed: Array, rebuilt: bool) -> None:
-    """Leave the heads of the new groups in `tree.touched`. `hashed` has over twice the nodes' room."""
+@hot_kernel
+def regroup(tree: Tree, registry: Registry, hashed: Signatures, rebuilt: bool) -> None:
+    """Leave the heads of the new groups in `tree.touched`."""
     state, listing, nodes = tree.state[0], registry.state[0], tree.nodes
     start_epoch(registry)
     for group in range(listing.records if rebuilt else 0):
@@ -117,20 +118,25 @@ def regroup(tree: Tree, registry: Registry, hashed: Array, rebuilt: bool) -> Non
     for position in range(state.loose + state.cut):
         index = tree.loose[position - state.cut] if position >= state.cut else tree.cut[position]
         _dissolve(tree, registry, nodes[index].group)
-    if 2 * (listing.hashed + state.touched + state.loose) > len(hashed):
+    if 4 * (listing.hashed + state.touched + state.loose) > 3 * len(hashed.slots):
         _rehash(tree, registry, hashed)
-    listing.hashed += state.touched
 
     epoch, touched = listing.epoch, state.touched
     for position in range(touched):
         _fetch_slot(tree, hashed, tree.touched, position, touched)
+        ahead = nodes[tree.touched[U(min(position + _LOOK_AHEAD, touched - 1))]]
+        prefetch(nodes, ahead.next)
+        prefetch(registry.tallies, ahead.group)
         index = tree.touched[U(position)]
         node = nodes[index]
         node.flags &= ~TOUCHED
-        if node.flags & (LOOSE | DEAD) or not first_visit(registry.tallies[U(node.group)], epoch):
+        if node.flags & (LOOSE | DEAD):
             continue
-        if not _moved_together(nodes, index):
+        # If a ring's nodes differ, some touched node differs from the next one.
+        if nodes[node.next].low != node.low or nodes[node.next].high != node.high:
             _dissolve(tree, registry, node.group)
+            continue
+        if not first_visit(registry.tallies[U(node.group)], epoch):
             continue
         registry.tallies[U(node.group)].support = node.support
         note_recount(registry, node.group)
@@ -159,7 +165,7 @@ def regroup(tree: Tree, registry: Registry, hashed: Array, rebuilt: bool) -> Non
             node.next = index
             tree.touched[U(listing.groups)] = index
             listing.groups += 1
-    listing.hashed += listing.groups
+    listing.hashed += listing.recounted + listing.groups
 
 
 @step
@@ -242,7 +248,7 @@ def _spell_closure(tree: Tree, items: Array, index: int, pool: Array, out: int) 
     return low, high
 
 
-@kernel
+@hot_kernel
 def describe(tree: Tree, registry: Registry, items: Array, members: Array, slots: Array) -> int:
     """Give each new group its closed pattern, generators and record, and end the update."""
     state, listing, nodes, patterns = tree.state[0], registry.state[0], tree.nodes, registry.patterns

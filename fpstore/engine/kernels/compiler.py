@@ -4,6 +4,7 @@ import hashlib
 import logging
 import os
 from collections.abc import Callable
+from functools import wraps
 from pathlib import Path
 from typing import Any
 
@@ -35,6 +36,22 @@ def kernel(function: Callable[..., Any]) -> Any:
     except RuntimeError:
         logging.getLogger("fpstore").debug("no writable cache folder for %s", function.__name__)
     return compiled
+
+
+def hot_kernel(function: Callable[..., Any]) -> Any:
+    """A kernel whose argument types never vary, so that only its first call checks them.
+
+    Checking a tuple of arrays takes longer than a one-basket update spends in most kernels.
+    """
+    dispatcher, entry = kernel(function), None
+
+    @wraps(function)
+    def call(*arguments: Any) -> Any:
+        nonlocal entry
+        entry = entry or dispatcher.compile(tuple(map(numba.typeof, arguments)))
+        return entry(*arguments)
+
+    return call
 
 
 def step(function: Callable[..., Any]) -> Any:
@@ -90,3 +107,26 @@ def prefetch(typing_context: Any, array: Any, index: Any) -> Any:
         return context.get_dummy_value()
 
     return types.none(array, types.int64), generate
+
+
+LANES = 16
+
+
+@intrinsic
+def near_lanes(typing_context: Any, array: Any, start: Any, value: Any, slack: Any) -> Any:
+    """A bit for each of the LANES uint32 from `start` that differs from `value` by at most `slack`, as XOR."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        vector = ir.VectorType(cgutils.int32_t, LANES)
+
+        def spread(scalar: Any) -> Any:
+            zeros = ir.Constant(vector, None)
+            first = builder.insert_element(zeros, builder.trunc(scalar, cgutils.int32_t), cgutils.int32_t(0))
+            return builder.shuffle_vector(first, zeros, zeros)
+
+        data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
+        lanes = builder.load(builder.bitcast(builder.gep(data, [arguments[1]]), vector.as_pointer()), align=4)
+        near = builder.icmp_unsigned("<=", builder.xor(lanes, spread(arguments[2])), spread(arguments[3]))
+        return builder.zext(builder.bitcast(near, ir.IntType(LANES)), ir.IntType(64))
+
+    return types.uint64(array, types.uint64, types.uint64, types.uint64), generate

@@ -121,6 +121,15 @@ class Scratch(NamedTuple):
 # A set's 128 bits with a number: an item's id, or what the caller calls an itemset.
 KEY = _record(low="u8", high="u8", id="i4")
 
+
+class Signatures(NamedTuple):
+    """A hash table of nodes by signature, in buckets of a cache line, with over twice the nodes' room."""
+
+    slots: Array
+    fills: Array  # how many of each bucket's slots are used
+    waiting: Array  # room for a list of nodes
+
+
 # A node of the class being described: `mask` has a bit for each item, `key` identifies them.
 MEMBER = _record(mask="u8", key="u8", node="u4", depth="i4")
 

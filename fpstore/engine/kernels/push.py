@@ -5,7 +5,7 @@ each node that must change shape; `settle` does the changing.
 """
 
 from fpstore.engine.kernels.bits import ONE, ZERO, U, child_signature, count_both, extend_path, weigh
-from fpstore.engine.kernels.compiler import kernel, step
+from fpstore.engine.kernels.compiler import hot_kernel, prefetch, step
 from fpstore.engine.kernels.layout import (
     DEAD,
     NO_BOUND,
@@ -87,6 +87,7 @@ def _push_below(tree: Tree, scratch: Scratch, width: int, sign: int) -> None:
         frame.at = at + 1
         branch = branches[U(at)]
         node = nodes[branch.node]
+        prefetch(entries, nodes[branches[U(min(at + 1, end - 1))].node].first)
         low, high = child_signature(
             frame, frame.gain, branch.gain, paths, depth, projection, branch.column, width
         )
@@ -107,6 +108,7 @@ def _push_below(tree: Tree, scratch: Scratch, width: int, sign: int) -> None:
             child = branches[U(top)]
             child.node, child.item, child.gain, child.column = entry.link, entry.item, gain, column
             top += (gain > 0) & (entry.link >= 0)
+            prefetch(nodes, entry.link * (gain > 0))
         if check_bound:
             index, last, most = U(node.first), U(node.first) + U(node.size), 0
             for sibling in range(U(frame.first), U(at)):
@@ -149,6 +151,7 @@ def _push_item(
         hit = scratch.draft[U(hits)]
         hit.item, hit.link = entry.item, entry.link
         hits += (gain > 0) & (entry.link >= 0)
+        prefetch(tree.nodes, entry.link * (gain > 0))
     most = 0
     for position in range(U(seen)):
         most = max(most, gains[scratch.seen[position]])
@@ -189,7 +192,7 @@ def _push_item(
         projection.columns[scratch.draft[position].item] = 0
 
 
-@kernel
+@hot_kernel
 def push_batch(tree: Tree, batch: Table, scratch: Scratch, deleted: int) -> None:
     """The batch's first `deleted` rows are deletions, the rest insertions."""
     root = tree.nodes[ROOT]
@@ -213,7 +216,7 @@ def push_batch(tree: Tree, batch: Table, scratch: Scratch, deleted: int) -> None
             _queue(tree, code)
 
 
-@kernel
+@hot_kernel
 def mark_crossings(tree: Tree, old_min_count: int) -> None:
     """PSM-delta: unsettle the nodes with an entry or a bound that the threshold moved past."""
     state, entries = tree.state[0], tree.entries

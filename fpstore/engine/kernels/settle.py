@@ -15,7 +15,7 @@ from fpstore.engine.kernels.bits import (
     start_path,
     weigh,
 )
-from fpstore.engine.kernels.compiler import kernel, step
+from fpstore.engine.kernels.compiler import hot_kernel, step
 from fpstore.engine.kernels.layout import (
     BORN,
     DONE,
@@ -46,7 +46,7 @@ _TO_COUNT = -2
 # not worth a bitmap over all baskets. Between them, whole bitmaps serve until they have cost as
 # much as projecting would.
 DENSE, _SPARSE = 3, 128
-_WORDS_FOR_A_ROW = 24
+_WORDS_FOR_A_ROW = 12
 
 
 @step
@@ -286,7 +286,7 @@ def _settle_item(tree: Tree, table: Table, bitmaps: Bitmaps, scratch: Scratch, c
     return _settle_below(tree, table, bitmaps, scratch, entry.link, width)
 
 
-@kernel
+@hot_kernel
 def settle(tree: Tree, table: Table, bitmaps: Bitmaps, scratch: Scratch, width: int) -> int:
     """Settle the pending subtrees. Those that lack data stay pending, with their wants noted."""
     state = tree.state[0]

@@ -3,10 +3,10 @@
 import numpy as np
 
 from fpstore.engine.kernels.bits import ALL, ONE, ZERO, U, drain_marks, draw_weight, set_bit
-from fpstore.engine.kernels.compiler import kernel, prefetch, step
+from fpstore.engine.kernels.compiler import hot_kernel, kernel, prefetch, step
 from fpstore.engine.kernels.layout import Array, Bitmaps, Scratch, Table
 
-_LOOK_AHEAD = 8
+_LOOK_AHEAD = 6
 
 
 @kernel
@@ -36,7 +36,7 @@ def gather(source: Array, starts: Array, offsets: Array, out: Array) -> None:
             out[offset + index] = source[start + index]
 
 
-@kernel
+@hot_kernel
 def index_baskets(
     table: Table,
     marks: Array,
@@ -100,7 +100,7 @@ def _moved_room(full: Array, arriving: Array) -> int:
     return 2 * (full.room + arriving.size)
 
 
-@kernel
+@hot_kernel
 def absorb_batch(table: Table, bitmaps: Bitmaps, row_of: Array, batch: Table, deleted: int) -> bool:
     """Apply a batch whose first rows are deletions. With too little room, change nothing."""
     state, lists, postings = table.state[0], table.lists, table.postings
@@ -153,7 +153,7 @@ def absorb_batch(table: Table, bitmaps: Bitmaps, row_of: Array, batch: Table, de
     return True
 
 
-@kernel
+@hot_kernel
 def spell_rows(table: Table, row_of: Array, ids: Array, slots: Array, offsets: Array, out: Array) -> int:
     """Fill `offsets`, and `out` with the baskets' item ids if it has room for them.
 
@@ -182,7 +182,10 @@ def fill_bitmap(words: Array, column: int, rows: Array, slots: Array) -> None:
 @step
 def _fetch_ahead(table: Table, posting: int, end: int) -> None:
     if posting + 2 * _LOOK_AHEAD < end:
-        prefetch(table.starts, table.postings[U(posting + 2 * _LOOK_AHEAD)])
+        row = table.postings[U(posting + 2 * _LOOK_AHEAD)]
+        prefetch(table.starts, row)
+        prefetch(table.slots, row)
+        prefetch(table.weights, row)
         prefetch(table.cells, table.starts[table.postings[U(posting + _LOOK_AHEAD)]])
 
 
