@@ -51,10 +51,7 @@ def measure(bench, level, baskets, share, baseline):
         with bench.subject(level, min_support=share) as subject:
             seconds["build"].append(subject.build(baskets))
             check(subject, whole)
-            if level == "engine":
-                baseline_seconds.append(baseline.seconds(baskets, min_count))
-            else:
-                baseline_seconds.append(subject.remine(share, baseline.miners))
+            baseline_seconds.append(subject.remine(baskets, share, baseline))
             seconds["threshold"].append(subject.set(min_count=lowered))
             check(subject, baseline.spectra(baskets, lowered))
     return min(baseline_seconds), {column: mean(times) for column, times in seconds.items()}

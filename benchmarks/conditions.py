@@ -30,12 +30,7 @@ def large_batches(bench, data, _):
                     seconds = subject.update(insert=baskets[: int(part * total)])
                     check(subject, expected)
                     if part == 0.2:
-                        is_engine = level == "engine"
-                        base = (
-                            baseline.seconds(baskets, min_count)
-                            if is_engine
-                            else subject.remine(share, baseline.miners)
-                        )
+                        base = subject.remine(baskets, share, baseline)
                     row.append(ratio(base / seconds))
         rows.append(row)
     header = ["workload", *(f"{level} {part}" for level in LEVELS for part in ("20%", "50%"))]
@@ -105,7 +100,7 @@ def start_up(bench, data, folder):
             + processes.command(*load, NUMBA_CACHE_DIR=cache).seconds
         )
         updating = processes.command("set", target, "--min-support", "25%", NUMBA_CACHE_DIR=cache).seconds
-    note = f"With an empty cache, two loads take {compiling:.1f} s and a first update {updating:.1f} s, compilation included."
+    note = f"With an empty cache: two loads {compiling:.1f} s, then a first update {updating:.1f} s."
     print_section(
         f"Start-up on retail, as a multiple of importing SQLAlchemy ({floor:.2f} s)",
         ["command", *DATABASES],
@@ -134,8 +129,8 @@ def triggers(bench, data, _):
 def reports(bench, data, _):
     queries = {
         "top 20 by support": "SELECT * FROM fp_classes ORDER BY support DESC LIMIT 20",
-        "top 20 that contain an item": "SELECT c.* FROM fp_classes c JOIN fp_class_items i USING (space, class_id)"
-        " WHERE i.item = '27' ORDER BY support DESC LIMIT 20",
+        "top 20 that contain an item": "SELECT c.* FROM fp_classes c"
+        " JOIN fp_class_items i USING (space, class_id) WHERE i.item = '27' ORDER BY support DESC LIMIT 20",
         "one class's generators": "SELECT * FROM fp_generators WHERE class_id = 5000",
         "the last sync's changes": "SELECT * FROM fp_changes WHERE version = 2",
     }

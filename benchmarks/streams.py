@@ -84,11 +84,7 @@ def day_by_day(bench, level, days, share="1%", kept_days=90):
         baskets = [basket for day in window for basket in day]
         min_count = Threshold.parse(share).min_count(len(baskets))
         check(subject, baseline.spectra(baskets, min_count))
-        base = (
-            baseline.seconds(baskets, min_count)
-            if level == "engine"
-            else subject.remine(share, baseline.miners)
-        )
+        base = subject.remine(baskets, share, baseline)
     last = np.mean(seconds[-20:])
     return [
         level,

@@ -8,6 +8,7 @@ import fpstore
 from benchmarks import remine
 from benchmarks.baselines import MismatchError, class_spectra
 from benchmarks.timing import timed
+from fpstore.model.threshold import Threshold
 from tests import postgres
 from tests.clients import Client
 
@@ -34,6 +35,9 @@ class EngineSubject:
 
     def spectra(self):
         return class_spectra(self.space)
+
+    def remine(self, baskets, share, baseline):
+        return baseline.seconds(baskets, Threshold.parse(share).min_count(len(baskets)))
 
 
 class StoreSubject:
@@ -67,9 +71,9 @@ class StoreSubject:
             for view in ("fp_classes", "fp_generators")
         )
 
-    def remine(self, share, miners):
+    def remine(self, baskets, share, baseline):
         connection = remine.connect(self.client.target)
-        seconds = timed(remine.remine, connection, share, miners)[1]
+        seconds = timed(remine.remine, connection, share, baseline.miners)[1]
         for table in remine.TABLES.values():
             connection.execute(f"DROP TABLE {table}")
         connection.close()

@@ -94,10 +94,14 @@ def _optional_lag(max_lag: Duration | None) -> timedelta | None:
 
 
 def open_operations(
-    db: Target, space: str | None, schema: str | None = None, progress: Progress | None = None
+    db: Target,
+    space: str | None,
+    schema: str | None = None,
+    progress: Progress | None = None,
+    scheduler: Any = None,
 ) -> Operations:
     """A store for work on all its spaces, whatever their names. A space that is named must exist."""
-    handle = Handle(Database(db, schema), space or "", progress)
+    handle = Handle(Database(db, schema), space or "", progress, scheduler)
     try:
         head = install.open_store(handle)
         handle.space_name = (head.space(space) if space else head.spaces[0]).name

@@ -35,13 +35,13 @@ def create(
     *,
     schema: str | None = None,
     progress: Progress | None = None,
+    scheduler: Any = None,
     **settings: Any,
 ) -> "Store":
     """Make a store with its own `transactions` table, or add a space to the store that is there."""
     checked = Settings.parse(**settings)
-    return _opened(
-        Database(db, schema, create=True), space, progress, lambda handle: install.create(handle, checked)
-    )
+    handle = Handle(Database(db, schema, create=True), space, progress, scheduler)
+    return _opened(handle, lambda: install.create(handle, checked))
 
 
 def attach(
@@ -55,20 +55,26 @@ def attach(
     *,
     schema: str | None = None,
     progress: Progress | None = None,
+    scheduler: Any = None,
     **settings: Any,
 ) -> "Store":
     """Make a store over an existing table that has one row for each item of each basket."""
     source, checked = Source(table, basket, item, time, where), Settings.parse(**settings)
-    database = Database(db, schema, create=True, must_exist=True)
-    return _opened(database, space, progress, lambda handle: install.attach(handle, source, checked))
+    handle = Handle(Database(db, schema, create=True, must_exist=True), space, progress, scheduler)
+    return _opened(handle, lambda: install.attach(handle, source, checked))
 
 
 def open(
-    db: Target, space: str = DEFAULT_SPACE, *, schema: str | None = None, progress: Progress | None = None
+    db: Target,
+    space: str = DEFAULT_SPACE,
+    *,
+    schema: str | None = None,
+    progress: Progress | None = None,
+    scheduler: Any = None,
 ) -> "Store":
-    return _opened(
-        Database(db, schema), space, progress, lambda handle: install.open_store(handle).space(space)
-    )
+    """With `scheduler`, a Dask client or address, first builds and rebuilds run on that cluster."""
+    handle = Handle(Database(db, schema), space, progress, scheduler)
+    return _opened(handle, lambda: install.open_store(handle).space(space))
 
 
 def load(
@@ -98,14 +104,11 @@ def spaces(db: Target, *, schema: str | None = None) -> Listing[SpaceSummary]:
         return list_spaces(handle)
 
 
-def _opened(
-    database: Database, space: str, progress: Progress | None, prepare: Callable[[Handle], object]
-) -> "Store":
-    handle = Handle(database, space, progress)
+def _opened(handle: Handle, prepare: Callable[[], object]) -> "Store":
     try:
-        prepare(handle)
+        prepare()
     except BaseException:
-        database.close()
+        handle.database.close()
         raise
     return Store(handle)
 

@@ -33,11 +33,11 @@ _min_confidence = click.option(
 )
 
 
-def _labels(store: "Store", format: str) -> Labels | None:
+def shown_labels(store: "Store", format: str) -> Labels | None:
     return store.labels() if format == "table" else None
 
 
-def _warn(store: "Store", named: Iterable[str]) -> None:
+def warn(store: "Store", named: Iterable[str]) -> None:
     """Say what would make a right answer mislead: queued changes and misspelt items."""
     if pending := store.summary().pending:
         say(f"this is as of the last sync, without {counted(pending, 'queued change')}; run fpstore sync")
@@ -94,13 +94,13 @@ def patterns(
     if count and top is not None:
         raise click.UsageError("give --count or --top, not both")
     with place.open() as store:
-        _warn(store, filters.get("containing", ()))
+        warn(store, filters.get("containing", ()))
         if count:
             print(store.count(kind, **filters))
             return
         columns = [name for name in row_type(kind)._fields if format != "table" or name != "class_id"]
         rows = store.iter_patterns(kind, top=top, **filters)
-        if not write_rows(sys.stdout, rows, columns, format, _labels(store, format)):
+        if not write_rows(sys.stdout, rows, columns, format, shown_labels(store, format)):
             remedy = "lower --border-floor with fpstore set" if kind == "border" else ""
             _explain_nothing(store, "patterns", "loosen the filters" if filters else remedy)
 
@@ -148,7 +148,7 @@ def rules(
 
     with place.open() as store:
         found = store.rules(min_confidence, **query, **filters)
-        _warn(
+        warn(
             store,
             [*query.get("antecedent", ()), *query.get("consequent", ()), *filters.get("containing", ())],
         )
@@ -158,7 +158,7 @@ def rules(
         shown = (
             [*found.brief_columns, query.get("sort", DEFAULT_SORT)] if format == "table" else found.columns
         )
-        if not write_rows(sys.stdout, found, list(dict.fromkeys(shown)), format, _labels(store, format)):
+        if not write_rows(sys.stdout, found, list(dict.fromkeys(shown)), format, shown_labels(store, format)):
             _explain_nothing(store, "rules", "lower --min-confidence or the threshold, or filter less")
 
 
@@ -172,9 +172,9 @@ def recommend(place: Place, cart: tuple[str, ...], top: int, min_confidence: str
     """Offer items for a cart, each with the rule behind it."""
     with place.open() as store:
         offers = store.recommend(cart, top, min_confidence)
-        _warn(store, cart)
+        warn(store, cart)
         _state_confidence(store, min_confidence)
-        show(offers, format, _labels(store, format))
+        show(offers, format, shown_labels(store, format))
         if not offers:
             _mention_constant_item(store)
             _explain_nothing(store, "rule fits this cart", "lower --min-confidence or the threshold")
@@ -191,9 +191,9 @@ def support(place: Place, items: tuple[str, ...], baskets: bool, top: int | None
     if top is not None and not baskets:
         raise click.UsageError("--top works only with --baskets")
     with place.open() as store:
-        _warn(store, items)
+        warn(store, items)
         if baskets:
-            show(store.baskets(items, top), format, _labels(store, format))
+            show(store.baskets(items, top), format, shown_labels(store, format))
         else:
             print(store.support(items))
 

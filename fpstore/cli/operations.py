@@ -52,7 +52,7 @@ def _opened(place: Place, with_progress: bool = True) -> Iterator["Operations"]:
     with (
         progress_bar() as progress,
         open_operations(
-            place.db, _named_space(place), place.schema, progress if with_progress else None
+            place.db, _named_space(place), place.schema, progress if with_progress else None, place.scheduler
         ) as store,
     ):
         yield store
@@ -66,7 +66,7 @@ def _tell_set_aside(status: "Status") -> None:
 
 
 @click.command()
-@options.place
+@options.building_place
 @click.option("--table", required=True, metavar="NAME", help="The table with one row for each order line.")
 @click.option("--basket", required=True, metavar="COL", help="The column that names the basket.")
 @click.option("--item", required=True, metavar="COL", help="The column that names the item.")
@@ -105,6 +105,7 @@ def attach(
             place.space,
             schema=place.schema,
             progress=progress,
+            scheduler=place.scheduler,
             **settings,
         ) as store,
     ):
@@ -117,7 +118,7 @@ def attach(
 
 
 @click.command()
-@options.place
+@options.building_place
 @options.as_of
 @options.output_format
 def sync(place: Place, as_of: str | None, format: str) -> None:
@@ -154,7 +155,7 @@ def _stopped_by_signals() -> Iterator[threading.Event]:
 
 
 @click.command()
-@options.place
+@options.building_place
 @click.option(
     "--interval", default=0.025, metavar="SECONDS", help="The pause between looks at the queue (0.025)."
 )
@@ -204,7 +205,7 @@ def status(place: Place, max_lag: str | None, format: str) -> int:
 
 
 @click.command()
-@options.place
+@options.building_place
 @click.option("--repair", is_flag=True, help="Mend what is wrong, from the source table.")
 def verify(place: Place, repair: bool) -> int:
     """Compare all that is stored with the source and a fresh mine. Exits with 1 if they differ."""

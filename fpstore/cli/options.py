@@ -44,25 +44,35 @@ class Place:
     db: str
     space: str
     schema: str | None = None
+    scheduler: str | None = None
 
     @contextmanager
     def open(self) -> Iterator["Store"]:
         """The store, with a progress bar. Print results after leaving, so that the bar is gone."""
         with (
             progress_bar() as progress,
-            fpstore.open(self.db, self.space, schema=self.schema, progress=progress) as store,
+            fpstore.open(
+                self.db, self.space, schema=self.schema, progress=progress, scheduler=self.scheduler
+            ) as store,
         ):
             yield store
 
 
 schema = click.option("--schema", metavar="NAME", help="The PostgreSQL schema of fpstore's tables.")
 
-place = gathered(
+_PLACE = {
+    "db": click.argument("db"),
+    "space": click.option("--space", default=DEFAULT_SPACE, metavar="NAME", help="The space to use."),
+    "schema": schema,
+}
+place = gathered("place", Place, **_PLACE)
+building_place = gathered(
     "place",
     Place,
-    db=click.argument("db"),
-    space=click.option("--space", default=DEFAULT_SPACE, metavar="NAME", help="The space to use."),
-    schema=schema,
+    **_PLACE,
+    scheduler=click.option(
+        "--scheduler", metavar="ADDRESS", help="Run builds on this Dask cluster (PostgreSQL)."
+    ),
 )
 
 _THRESHOLD = {

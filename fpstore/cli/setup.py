@@ -16,7 +16,7 @@ from fpstore.files import DATE_ORDERS, LAYOUTS
 from fpstore.files.account import counted
 from fpstore.model.listing import visible_text
 
-_read_options = options.gathered(
+read_options = options.gathered(
     "reading",
     dict,
     layout=click.option("--layout", type=click.Choice(LAYOUTS), help="What a row is."),
@@ -38,13 +38,20 @@ _read_options = options.gathered(
 
 
 @click.command()
-@options.place
+@options.building_place
 @options.settings
 def init(place: Place, settings: dict[str, Any]) -> None:
     """Create an empty store, or add a space (--space NAME) to one."""
     with (
         progress_bar() as progress,
-        fpstore.create(place.db, place.space, schema=place.schema, progress=progress, **settings) as store,
+        fpstore.create(
+            place.db,
+            place.space,
+            schema=place.schema,
+            progress=progress,
+            scheduler=place.scheduler,
+            **settings,
+        ) as store,
     ):
         space = store.summary()
     print(
@@ -57,7 +64,7 @@ def init(place: Place, settings: dict[str, Any]) -> None:
 @options.place
 @click.argument("files", nargs=-1, required=True, metavar="FILE...")
 @options.settings
-@_read_options
+@read_options
 def load(place: Place, files: tuple[str, ...], settings: dict[str, Any], reading: dict[str, Any]) -> None:
     """Add the baskets in some files (- is standard input) and sync, all or nothing.
 
@@ -82,7 +89,7 @@ def load(place: Place, files: tuple[str, ...], settings: dict[str, Any], reading
 
 
 @click.command("set")
-@options.place
+@options.building_place
 @options.settings
 @options.as_of
 def set_settings(place: Place, settings: dict[str, Any], as_of: str | None) -> None:

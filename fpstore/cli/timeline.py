@@ -9,11 +9,11 @@ from typing import Any
 import click
 
 from fpstore.cli import options
-from fpstore.cli.answers import _labels, _warn
+from fpstore.cli.answers import shown_labels, warn
 from fpstore.cli.demo import demo
 from fpstore.cli.options import Place
 from fpstore.cli.output import say, show, summary
-from fpstore.cli.setup import _read_options
+from fpstore.cli.setup import read_options
 from fpstore.model.changes import Changes
 from fpstore.model.listing import Listing, cell_text, visible_text
 from fpstore.model.periods import UNITS
@@ -52,9 +52,9 @@ def changes(
     """List the closed patterns that the last sync added or removed, and why."""
     with place.open() as store:
         found = store.changes(version, since)
-        _warn(store, ())
+        warn(store, ())
         say(("" if since is None else f"from version {since} to ") + summary(found))
-        show(_rows_of(found, itemsets)[:top], format, _labels(store, format))
+        show(_rows_of(found, itemsets)[:top], format, shown_labels(store, format))
 
 
 @click.command()
@@ -101,7 +101,7 @@ def _baskets_in(files: tuple[str, ...], reading: dict[str, Any]) -> list[list[st
 @_itemsets
 @_top
 @options.output_format
-@_read_options
+@read_options
 def what_if(
     place: Place,
     insert: tuple[str, ...],
@@ -133,7 +133,7 @@ def what_if(
         "as_of": as_of,
     }
     with place.open() as store:
-        labels = _labels(store, format)
+        labels = shown_labels(store, format)
         if sweep is None:
             found = store.what_if(**supposed, **threshold)
             rows = _rows_of(found, itemsets)
@@ -165,7 +165,7 @@ def trend(
     if crossings and by:
         raise click.UsageError("give --by or --crossings, not both")
     with place.open() as store:
-        _warn(store, items)
+        warn(store, items)
         show(
             store.crossings(items, **threshold) if crossings else store.trend(items, by, **threshold), format
         )
@@ -199,8 +199,8 @@ def walk(
 ) -> None:
     """Go back through the baskets, and list which patterns emerged or vanished when."""
     with place.open() as store:
-        _warn(store, ())
-        found, labels = store.walk(by, steps, step_size, **threshold), _labels(store, format)
+        warn(store, ())
+        found, labels = store.walk(by, steps, step_size, **threshold), shown_labels(store, format)
     show((found if counts else found.events)[:top], format, labels)
     if found.stopped:
         say(found.stopped)
@@ -230,13 +230,13 @@ def compare(
     """
     with place.open() as store:
         found = store.compare(*periods, closed=closed, alpha=alpha, **threshold)
-        _warn(store, ())
+        warn(store, ())
         verdicts = Counter(row.verdict for row in found)
         sides = (f"{p.name} ({p.transactions:,} baskets, min_count {p.min_count:,})" for p in found.periods)
         tally = ", ".join(f"{verdicts[verdict]:,} {verdict}" for verdict in ("emerging", "fading", "noise"))
         for message in (f"{' against '.join(sides)}: {tally}", *found.warnings):
             say(message)
-        show(found[:top], format, _labels(store, format))
+        show(found[:top], format, shown_labels(store, format))
 
 
 @click.command()
@@ -248,7 +248,7 @@ def compare(
 def report(place: Place, out: str, title: str | None, by: str | None, min_confidence: str | None) -> None:
     """Write rules, trends, winners and losers as one HTML file that works offline."""
     with place.open() as store:
-        _warn(store, ())
+        warn(store, ())
         store.report(out, title, by, min_confidence)
     print(f"wrote {visible_text(out)}")
 

@@ -93,6 +93,10 @@ def grow_partition(data: Resident, codes: Array, levels: Levels, allowance: Allo
     return Partition(tree.nodes[: tree.state[0]["nodes"]], tree.entries[: tree.state[0]["entries"]])
 
 
+def available_threads() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
 def grow_locally(data: Resident, levels: Levels, allowance: Allowance) -> list[Partition]:
     counts = data.table.lists["size"]
     frequent = int(np.flatnonzero(counts >= levels.min_count).max(initial=-1)) + 1
@@ -100,7 +104,7 @@ def grow_locally(data: Resident, levels: Levels, allowance: Allowance) -> list[P
     dense = int(np.flatnonzero(counts.astype(np.int64) * DENSE >= max(data.rows, 1)).max(initial=-1)) + 1
     data.supply(np.full(min(dense, frequent), WANTS_BITMAP, np.uint8))
 
-    threads = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    threads = available_threads()
     if threads == 1 or data.table.starts[data.rows] < _CELLS_WORTH_THREADS:
         return [grow_partition(data, codes, levels, allowance) for codes in partition_codes(frequent, 1)]
     with ThreadPoolExecutor(threads) as pool:

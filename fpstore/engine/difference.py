@@ -66,7 +66,8 @@ class Difference(Changes):
         self._added = catalog.records(catalog.added) if catalog.state.added else _NO_RECORDS
         self._removed = catalog.records(catalog.removed) if catalog.state.removed else _NO_RECORDS
 
-    def _moved(self, patterns: Array, tallies: Array, removed: bool) -> Moved:
+    def _moved(self, records: tuple[Array, Array], removed: bool) -> Moved:
+        patterns, tallies = records
         itemsets = Itemsets.gathered(self._pool, patterns["start"], patterns["size"])
         known = tallies["previous" if removed else "support"].astype(np.int64)
         gained = known if self._from_nothing else gains(itemsets, self._batch)
@@ -75,11 +76,11 @@ class Difference(Changes):
 
     @cached_property
     def added(self) -> Moved:
-        return self._moved(*self._added, removed=False)
+        return self._moved(self._added, removed=False)
 
     @cached_property
     def removed(self) -> Moved:
-        return self._moved(*self._removed, removed=True)
+        return self._moved(self._removed, removed=True)
 
     def _class_changes(self) -> Iterator[ClassChange]:
         for itemsets, old, new, codes in (self.added, self.removed):

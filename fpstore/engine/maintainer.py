@@ -20,9 +20,10 @@ from fpstore.engine.kernels.classes import describe, regroup
 from fpstore.engine.kernels.compiler import LANES
 from fpstore.engine.kernels.layout import ROOT, Array, Signatures, Tree
 from fpstore.engine.kernels.lookup import list_generators, spell_nodes
-from fpstore.engine.kernels.push import mark_crossings, push_batch
+from fpstore.engine.kernels.push import mark_crossings
 from fpstore.engine.kernels.tables import index_baskets
 from fpstore.engine.order import Order
+from fpstore.engine.pushing import Pusher
 from fpstore.model.errors import PatternLimitError
 from fpstore.model.threshold import count_at
 
@@ -59,6 +60,7 @@ class Maintainer:
         self._batch = new_table(64, 4096, 4096, order.room)
         self._members = np.empty(0, layout.MEMBER)
         self.tree, self._state = tree, counters(tree.state)
+        self._pusher = Pusher(tree)
 
     def configure(self, border_floor: Fraction, max_patterns: int) -> None:
         if border_floor != self.border_floor:
@@ -151,7 +153,7 @@ class Maintainer:
             self.data = Resident(self.data.baskets_after(batch), self.order)
         if min_count != old_min_count:
             self.levels(min_count).apply_to(self.tree)
-        push_batch(self.tree, self._batch, self._scratch, batch.deleted)
+        self._pusher.push(self.tree, self._batch, self._scratch, batch.deleted, cells)
         if min_count != old_min_count:
             mark_crossings(self.tree, old_min_count)
         if self._state.pending:

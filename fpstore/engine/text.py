@@ -1,11 +1,17 @@
-"""Many itemsets as array literals, without a Python object for each item."""
+"""Many itemsets to and from array literals, without a Python object for each item."""
 
-from collections.abc import Callable
+import secrets
+from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
+import orjson
 
-from fpstore.engine.arrays import Itemsets, offsets_of
+from fpstore.engine.arrays import Itemsets, offsets_of, power_of_two
 from fpstore.engine.kernels.itemsets import write_itemsets
+from fpstore.engine.kernels.tokens import number_values
+
+_HASH_SEED = secrets.randbits(62)
 
 
 def literals(
@@ -31,3 +37,19 @@ def literals(
         Itemsets(ranks[itemsets.items], itemsets.offsets.copy()).sorted(), text, offsets_of(sizes), marks, out
     )
     return str(out.data[:end], "utf-8").split("\0")[:-1]
+
+
+def numbered_values(arrays: Sequence[bytes] | Sequence[str]) -> tuple[Itemsets, list[Any]] | None:
+    """Flat JSON arrays as places in a list of their values. None if one is anything else."""
+    joined = b"\0".join([*arrays, b""]) if isinstance(arrays[0], bytes) else "\0".join([*arrays, ""]).encode()
+    most = joined.count(b",") + len(arrays)
+    slots, spans = np.zeros(power_of_two(most + most // 8), np.int32), np.empty((most, 2), np.int64)
+    items, offsets = np.empty(most, np.int32), np.empty(len(arrays) + 1, np.int64)
+    distinct = number_values(np.frombuffer(joined, np.uint8), _HASH_SEED, slots, spans, items, offsets)
+    if distinct < 0:
+        return None
+    try:
+        values = [orjson.loads(joined[start:end]) for start, end in spans[:distinct].tolist()]
+    except orjson.JSONDecodeError:
+        return None
+    return Itemsets(items[: offsets[-1]], offsets), values

@@ -18,10 +18,10 @@ from fpstore.model.patterns import Items
 from fpstore.services.agenda import Agenda
 from fpstore.services.dictionary import Dictionary
 from fpstore.services.handle import Handle
-from fpstore.services.maintain import read_plans
+from fpstore.services.reading import read_plans
 from fpstore.services.workspace import LiveSpace
 from fpstore.storage import baskets as copy
-from fpstore.storage import journal, patterns, spaces, views
+from fpstore.storage import patterns, spaces, views
 from fpstore.storage.session import Session
 from fpstore.storage.spaces import Space
 from fpstore.storage.tidlists import EVERY_BASKET, TidLists, bitmap_of
@@ -223,12 +223,6 @@ class Audit:
         """What a new process would carry on from."""
         # Compiled code checks no bounds, so rows that may be damaged must not reach it.
         if not self.space.is_built or self.needs_rebuild:
-            return
-        events = journal.events_after(self.session, self.space, self.space.snapshot_version)
-        sizes_fit = len(events.sizes) == len(events.slots) and events.sizes.sum() == len(events.items)
-        signs_fit = all(column.min(initial=0) >= 0 for column in events[1:])
-        if not (sizes_fit and signs_fit and events.items.max(initial=-1) < self.dictionary.size):
-            yield "the journal is damaged"
             return
         live = LiveSpace(self.agenda.head.seed, self.space.settings)
         if not live.restore(self.session, self.space, self.dictionary):

@@ -18,7 +18,7 @@ from fpstore.model.settings import Settings
 from fpstore.model.threshold import Share
 from fpstore.services.calendar import Calendar, total_in
 from fpstore.services.dictionary import Dictionary
-from fpstore.services.stored_baskets import checked_baskets
+from fpstore.services.fetcher import checked_baskets
 from fpstore.storage import chronology
 from fpstore.storage.session import Session
 from fpstore.storage.spaces import Space
@@ -37,7 +37,8 @@ def compare(
     old, new = (_described(calendar, period, settings) for period in periods)
     dictionary = Dictionary(session)
     batches = [
-        checked_baskets(chronology.baskets_in(session, space, each), dictionary).batch for each in periods
+        checked_baskets(chronology.baskets_in(session, space, each), dictionary.size).batch
+        for each in periods
     ]
     supports = [_mined(batch, dictionary.size, settings, closed) for batch in batches]
     itemsets = list(supports[0].keys() | supports[1].keys())

@@ -1,12 +1,10 @@
 """The store's item ids, read as they are needed."""
 
-from collections.abc import Collection, Sequence
-from itertools import chain
+from typing import Any
 
 import numpy as np
 
 from fpstore.engine.arrays import Itemsets, distinct
-from fpstore.engine.numbering import Numbering
 from fpstore.engine.text import literals
 from fpstore.model.baskets import item_text
 from fpstore.model.patterns import Items
@@ -23,15 +21,12 @@ class Dictionary:
         self._ids: dict[str, int] = {}
         self._names: dict[int, str] = {}
 
-    def encode(self, session: Session, baskets: Sequence[Collection[object]]) -> Itemsets:
-        """Sorted, distinct ids. Raises InputError or TypeError unless every item is fit to store."""
-        local = Numbering()
-        numbered = local.encode(baskets)
-        # 1, 1.0 and True are one key of a dict.
-        if (0 in local or 1 in local) and not {str, int}.issuperset(map(type, chain.from_iterable(baskets))):
-            raise TypeError("an item is neither text nor an integer")
-        ids = self.ids_of(session, [name if name in self._ids else item_text(name) for name in local.names])
-        return Itemsets(np.array(ids, np.int32)[numbered.items], numbered.offsets).sorted()
+    def encode(self, session: Session, numbered: Itemsets, values: list[Any]) -> Itemsets:
+        """From places in `values` to sorted, distinct ids. Raises InputError unless each value is an item."""
+        known = self._ids
+        names = [value if type(value) is str and value in known else item_text(value) for value in values]
+        ids = np.array(self.ids_of(session, names), np.int32)
+        return Itemsets(ids[numbered.items], numbered.offsets).sorted()
 
     def ids_of(self, session: Session, names: list[str]) -> list[int]:
         """Gives new items the next ids."""

@@ -1,5 +1,6 @@
 """The stored baskets as the engine's source, for a process that does not hold them in memory."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -9,6 +10,7 @@ from pyroaring import BitMap
 
 from fpstore.engine.arrays import NO_BASKETS, Batch, Itemsets, offsets_of
 from fpstore.model.errors import StoreError
+from fpstore.services.collector import seldom_collecting
 from fpstore.services.intake import Baskets
 from fpstore.storage import baskets as copy
 from fpstore.storage.items import item_count
@@ -27,9 +29,10 @@ def events_of(batch: Batch) -> Events:
     )
 
 
-def net_batch(events: Events) -> Batch:
+def net_batch(events: Events, item_count: int) -> Batch:
     """A slot's events alternate: its first counts if it is a deletion, its last if it is an insertion."""
     everything = Batch(Itemsets(events.items, offsets_of(events.sizes)), events.slots.astype(np.int64))
+    check_intact(everything, item_count, "the journal")
     firsts = np.unique(events.slots, return_index=True)[1]
     lasts = len(events.slots) - 1 - np.unique(events.slots[::-1], return_index=True)[1]
     return Batch.of(
@@ -37,13 +40,25 @@ def net_batch(events: Events) -> Batch:
     )
 
 
-def stored_batch(rows: list[Row], item_count: int) -> Batch:
+def check_intact(batch: Batch, item_count: int, name: str = "the stored copy of the baskets") -> None:
     """Compiled code checks no bounds, so a damaged row must not reach it."""
-    batch = Baskets.stored(rows).batch
-    items, offsets = batch.baskets
-    if len(items) != offsets[-1] or (len(items) and items.view(np.uint32).max() >= item_count):
-        raise StoreError("the stored copy of the baskets is damaged; run verify --repair")
+    (items, offsets), slots = batch.baskets, batch.slots
+    lengths_fit = len(items) == offsets[-1] and len(offsets) == len(slots) + 1
+    signs_fit = min(numbers.min(initial=0) for numbers in (items, slots, batch.baskets.sizes)) >= 0
+    if not (lengths_fit and signs_fit and items.max(initial=-1) < item_count):
+        raise StoreError(f"{name} is damaged; run verify --repair")
+
+
+def stored_batch(rows: list[Row], item_count: int) -> Batch:
+    check_intact(batch := Baskets.stored(rows).batch, item_count)
     return batch
+
+
+def checked_baskets(parts: Iterable[list[Row]], item_count: int) -> Baskets:
+    with seldom_collecting():
+        baskets = Baskets.joined(list(map(Baskets.stored, parts)))
+    check_intact(baskets.batch, item_count)
+    return baskets
 
 
 @dataclass

@@ -22,11 +22,16 @@ def no_progress(step: str, done: int, total: int | None) -> None:
 
 
 class Handle:
-    def __init__(self, database: Database, space_name: str, progress: Progress | None = None) -> None:
+    def __init__(
+        self, database: Database, space_name: str, progress: Progress | None = None, scheduler: Any = None
+    ) -> None:
+        """`scheduler` is a Dask client or address."""
+        if scheduler is not None and database.engine.name != "postgresql":
+            raise InputError("a scheduler needs PostgreSQL, which its workers can read")
         self.database, self.space_name, self.progress = database, space_name, progress or no_progress
         # The engines in memory, which one thread uses at a time.
         self.workspace: Workspace | None = None
-        self.scheduler: Any = None
+        self.scheduler = scheduler
         self.lock = threading.RLock()
 
     def head(self, session: Session) -> Head:

@@ -1,12 +1,15 @@
 """Rows of the source, and of the stored copy, as arrays."""
 
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 import numpy as np
 import orjson
 
 from fpstore.engine.arrays import NO_BASKETS, Batch, Itemsets
+from fpstore.engine.numbering import Numbering
+from fpstore.engine.text import numbered_values
 from fpstore.model.baskets import MAX_BASKET_ITEMS, text_basket
 from fpstore.model.errors import InputError
 from fpstore.model.settings import Settings
@@ -14,9 +17,8 @@ from fpstore.model.source import Key
 from fpstore.storage.session import ROWS_AT_A_TIME, Row
 
 _NO_TIME = np.iinfo(np.int64).min
-_ROWS_PARSED_AT_A_TIME = 4096
 
-Encoder = Callable[[Sequence[Collection[object]]], Itemsets]
+Encoder = Callable[[Itemsets, list[Any]], Itemsets]
 
 
 class Baskets(NamedTuple):
@@ -113,22 +115,16 @@ class Admission(NamedTuple):
 
 def parse_baskets(rows: Sequence[Row], encode: Encoder, set_aside: dict[Key, str]) -> Baskets:
     """From rows of (key, items as JSON, time). Unfit baskets go to `set_aside` with the reason."""
-    parts = []
-    for start in range(0, len(rows), _ROWS_PARSED_AT_A_TIME):
-        part = rows[start : start + _ROWS_PARSED_AT_A_TIME]
-        parts.append(_parse_clean(part, encode) or _parse_singly(part, encode, set_aside))
-    return Baskets.joined(parts)
+    return (_parse_clean(rows, encode) or _parse_singly(rows, encode, set_aside)) if rows else NONE
 
 
 def _parse_clean(rows: Sequence[Row], encode: Encoder) -> Baskets | None:
     """All at once; None if any basket needs a closer look."""
     keys, texts, times = zip(*rows, strict=True)
-    try:
-        baskets = list(map(orjson.loads, texts))
-        if {list}.issuperset(map(type, baskets)) and max(map(len, baskets)) <= MAX_BASKET_ITEMS:
-            return Baskets.of(keys, times, encode(baskets))
-    except (ValueError, TypeError):
-        pass
+    numbered = numbered_values(texts)
+    if numbered and numbered[0].sizes.max() <= MAX_BASKET_ITEMS:
+        with suppress(InputError):
+            return Baskets.of(keys, times, encode(*numbered))
     return None
 
 
@@ -147,4 +143,5 @@ def _parse_singly(rows: Sequence[Row], encode: Encoder, set_aside: dict[Key, str
         else:
             keys.append(key)
             times.append(time)
-    return Baskets.of(keys, times, encode(baskets)) if keys else NONE
+    numbering = Numbering()
+    return Baskets.of(keys, times, encode(numbering.encode(baskets), numbering.names)) if keys else NONE

@@ -1,7 +1,8 @@
 """The work of a sync that has something to do: plan, update the engines, then write it all."""
 
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable
+from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from functools import partial
@@ -12,78 +13,29 @@ from fpstore.engine.difference import Difference
 from fpstore.engine.kernels.layout import Array
 from fpstore.model.changes import Changes
 from fpstore.model.patterns import Items
-from fpstore.model.source import Key
 from fpstore.services.agenda import Agenda
 from fpstore.services.answers import closed_patterns, unchanged
+from fpstore.services.checkpoint import checkpoint
+from fpstore.services.collector import seldom_collecting
 from fpstore.services.dictionary import Dictionary
-from fpstore.services.fetcher import events_of
 from fpstore.services.handle import Handle, Progress
 from fpstore.services.intake import Admission
 from fpstore.services.plan import Plan
 from fpstore.services.publish import Publisher
+from fpstore.services.reading import admission_of, read_plans
 from fpstore.services.workspace import LiveSpace, Workspace
-from fpstore.storage import history, journal, spaces, tidlists
-from fpstore.storage.session import ROWS_AT_A_TIME, Row, Session
+from fpstore.storage import history, journal, spaces
+from fpstore.storage.session import ROWS_AT_A_TIME, Session
 from fpstore.storage.spaces import Head, Space
 
 if TYPE_CHECKING:
     from fpstore.services.cluster import Cluster
-
-# The snapshot and the blobs catch up with the journal once it has this many versions or baskets.
-_JOURNAL_VERSIONS = 1000
-_SNAPSHOT_BASKETS, _SNAPSHOT_SHARE = 1000, 1 / 50
-_TIDLIST_BASKETS, _TIDLIST_SHARE = 30_000, 1 / 50
 
 
 def take_workspace(handle: Handle, session: Session, head: Head) -> Workspace:
     """The handle loses its workspace until the work ends well, since the work changes it."""
     workspace, handle.workspace = handle.workspace, None
     return workspace if workspace and workspace.token == head.token else Workspace(session, head)
-
-
-def admission_of(agenda: Agenda, space: Space) -> Admission:
-    return Admission(agenda.settings(space), agenda.cutoff(space), agenda.head.source.time is not None)
-
-
-def read_plans(
-    handle: Handle,
-    session: Session,
-    agenda: Agenda,
-    dictionary: Dictionary,
-    planned: Sequence[Space],
-    consume: bool,
-    overrides: Mapping[Key, Row] | None = None,
-) -> list[Plan]:
-    """Examine the queued baskets, or all. `overrides` stand in for the source's rows of their keys."""
-    source = agenda.head.source
-    plans = [Plan(session, dictionary, space, admission_of(agenda, space)) for space in planned]
-    filters = [plan.settings.where for plan in plans]
-
-    def examine(keys: Sequence[Key] | None, rows: list[Row]) -> None:
-        if overrides:
-            keys = keys and [key for key in keys if key not in overrides]
-            rows = [row for row in rows if row[0] not in overrides]
-        for number, plan in enumerate(plans):
-            alone = not rows or len(rows[0]) == 3
-            plan.examine(
-                keys, rows if alone else [(row[0], row[2 * number + 1], row[2 * number + 2]) for row in rows]
-            )
-
-    if agenda.compares_everything:
-        if consume:
-            session.claim_queue()
-        examine(None, [])
-        done = 0
-        for rows in session.stream(session.basket_query(source, filters)) if plans else ():
-            examine(None, rows)
-            handle.progress("Reading baskets", done := done + len(rows), None)
-    elif agenda.backlog.changes:
-        keys, rows = session.queued_baskets(source, agenda.health, filters, consume)
-        # A column's own collation may match more keys than were queued.
-        examine(list(dict.fromkeys([*keys, *(row[0] for row in rows)])), rows)
-    for plan in plans if overrides else ():
-        plan.examine(list(overrides or ()), list((overrides or {}).values()))
-    return plans
 
 
 def describe_update(
@@ -133,11 +85,12 @@ class _Update:
 
 
 def maintain(handle: Handle, session: Session, agenda: Agenda) -> dict[str, Changes]:
-    if handle.scheduler is None:
-        return _maintain(handle, session, agenda, None)
-    from fpstore.services.cluster import cluster_for
+    with seldom_collecting(), ExitStack() as stack:
+        cluster = None
+        if handle.scheduler is not None:
+            from fpstore.services.cluster import cluster_for
 
-    with cluster_for(handle, session, agenda.head.source) as cluster:
+            cluster = stack.enter_context(cluster_for(handle, session, agenda.head.source))
         return _maintain(handle, session, agenda, cluster)
 
 
@@ -224,37 +177,9 @@ def _publish(
     space, old, batch = update.space, update.old, update.batch
     class_pages = live.classes.follow(old_labels)[1]
     border_changes = live.border.follow()
-    _checkpoint(session, space, old, live, batch)
+    checkpoint(session, space, old, live, batch)
     publisher = Publisher(session, space, live, dictionary)
     publisher.classes(update.difference, class_pages)
     publisher.border(*border_changes)
     publisher.rules(update.difference, old.settings)
     publisher.class_tidlists(batch, old.settings)
-
-
-def _checkpoint(session: Session, space: Space, old: Space, live: LiveSpace, batch: Batch) -> None:
-    """Journal the batch, and bring the snapshot and the blobs up to date if they are due."""
-
-    def is_due(version: int, lag: int, baskets: int, share: float) -> bool:
-        too_long = space.version - version > _JOURNAL_VERSIONS or lag > max(
-            baskets, share * space.transactions
-        )
-        return too_long or not old.is_built
-
-    events = events_of(batch)
-    space.snapshot_lag += len(batch.slots)
-    space.tidlists_lag += len(batch.slots)
-    snapshot_due = (
-        live.needs_snapshot or live.engine.rebuilt or space.settings.threshold != old.settings.threshold
-    )
-    snapshot_due = snapshot_due or is_due(
-        space.snapshot_version, space.snapshot_lag, _SNAPSHOT_BASKETS, _SNAPSHOT_SHARE
-    )
-    if is_due(space.tidlists_version, space.tidlists_lag, _TIDLIST_BASKETS, _TIDLIST_SHARE):
-        journalled = journal.events_after(session, space, space.tidlists_version)
-        tidlists.apply_events(session, space, journalled.followed_by(events))
-        space.tidlists_version, space.tidlists_lag = space.version, 0
-    if old.is_built:
-        journal.append(session, space, events, b"" if snapshot_due else live.births())
-    if snapshot_due:
-        live.save_snapshot(session, space)

@@ -12,9 +12,9 @@ from fpstore.model.threshold import Threshold
 from fpstore.model.timeline import Walk, WalkEvent, WalkStep
 from fpstore.services.calendar import Calendar, total_in
 from fpstore.services.dictionary import Dictionary
+from fpstore.services.fetcher import checked_baskets
 from fpstore.services.handle import Handle
 from fpstore.services.intake import Baskets
-from fpstore.services.stored_baskets import checked_baskets
 from fpstore.services.workspace import LiveSpace
 from fpstore.storage import chronology
 from fpstore.storage.session import Session
@@ -52,7 +52,7 @@ def walk(handle: Handle, session: Session, space: Space, strides: list[Stride], 
     reads_all = walked > _LONG_WALK * space.transactions
     dictionary, live = Dictionary(session), LiveSpace(handle.head(session).seed, space.settings)
     newest = checked_baskets(
-        chronology.newest(session, space, space.transactions if reads_all else walked), dictionary
+        chronology.newest(session, space, space.transactions if reads_all else walked), dictionary.size
     )
     live.restore(session, space, dictionary)
     engine = live.engine

@@ -16,8 +16,9 @@ from fpstore.model.timeline import SweepPoint
 from fpstore.model.times import to_micros
 from fpstore.services.agenda import Agenda
 from fpstore.services.handle import Handle
-from fpstore.services.maintain import describe_update, read_plans, take_workspace
+from fpstore.services.maintain import describe_update, take_workspace
 from fpstore.services.plan import Hypothetical
+from fpstore.services.reading import read_plans
 from fpstore.services.workspace import Workspace
 from fpstore.storage import source_keys
 from fpstore.storage.session import Row, Session

@@ -6,6 +6,7 @@ batch brings the tree to the tables' version; labels then tell which row is whic
 
 import logging
 import sys
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -63,7 +64,7 @@ class LiveSpace:
             labels = [self.row_labels(session, space, dictionary, table) for table in ("classes", "border")]
         else:
             restore_snapshot(engine, parts)
-            since = net_batch(journal.events_after(session, space, space.snapshot_version))
+            since = net_batch(journal.events_after(session, space, space.snapshot_version), dictionary.size)
             engine.update(since, dictionary.size, space.min_count, fetcher)
             births = bytearray().join(
                 [parts["labels"], *journal.births_after(session, space, space.snapshot_version)]
@@ -85,7 +86,7 @@ class LiveSpace:
         """Labels read off the rows of a pattern table. Rows that cannot be read get none."""
         parts = [np.zeros(0, KEY)]
         for rows in patterns.listed(session, space, table):
-            stored = parse_baskets(rows, lambda baskets: dictionary.encode(session, baskets), {})
+            stored = parse_baskets(rows, partial(dictionary.encode, session), {})
             parts.append(itemset_keys(stored.itemsets, self.engine.seed))
             parts[-1]["id"] = stored.keys - space.first_id
         return np.concatenate(parts, dtype=KEY)

@@ -152,6 +152,7 @@ class Database:
             if not connection.in_transaction():
                 connection.begin()
             session = self._session(connection, self.schema, self.memo)
+            session.is_joined = True
             session.prepare_to_join(mode)
             try:
                 session.join(mode)

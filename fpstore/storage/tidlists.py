@@ -124,12 +124,17 @@ def _run_starts(values: Any) -> list[int]:
 
 def _flip_chunk(session: Session, space: Space, chunk: int, bitmaps: dict[int, BitMap]) -> None:
     where, emptied = f"FROM fpstore_tidlists WHERE space_id = {space.space_id} AND chunk = {chunk}", []
-    if session.rows(f"SELECT 1 {where} LIMIT 1"):
-        for item, blob in session.among(f"SELECT item_id, slots {where} AND item_id IN (?)", list(bitmaps)):
-            bitmaps[item] ^= BitMap.deserialize(blob)
-            if not bitmaps[item]:
-                emptied.append(item)
-                del bitmaps[item]
+    if not session.rows(f"SELECT 1 {where} LIMIT 1"):
+        blobs = list(map(BitMap.serialize, bitmaps.values()))
+        session.insert(
+            "fpstore_tidlists", space_id=space.space_id, chunk=chunk, item_id=list(bitmaps), slots=blobs
+        )
+        return
+    for item, blob in session.among(f"SELECT item_id, slots {where} AND item_id IN (?)", list(bitmaps)):
+        bitmaps[item] ^= BitMap.deserialize(blob)
+        if not bitmaps[item]:
+            emptied.append(item)
+            del bitmaps[item]
     session.among(f"DELETE {where} AND item_id IN (?)", emptied)
     key = {
         "space_id": [space.space_id] * len(bitmaps),

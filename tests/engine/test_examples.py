@@ -13,7 +13,7 @@ from fpstore.files.quest import generate_baskets
 from tests import oracle
 from tests.oracle import baskets_of
 
-# Where PSM and TRUM as printed go wrong: (baskets, threshold, steps, classes as "closed:support<generators>").
+# Where the printed algorithms go wrong: (baskets, threshold, steps, classes as "closed:support<generators>").
 PRINTED_FAULTS = [
     ("ab a", 1, [{"insert": "b ab"}], "a:3<a> b:3<b> ab:2<ab>"),
     ("ab", 2, [{"insert": "b a ab"}], "a:3<a> b:3<b> ab:2<ab>"),

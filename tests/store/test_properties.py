@@ -6,7 +6,7 @@ from fractions import Fraction
 import pytest
 
 import fpstore
-from fpstore.services import fetcher, maintain
+from fpstore.services import checkpoint, fetcher
 from tests import oracle
 from tests.scenarios import random_baskets, random_threshold
 
@@ -21,8 +21,8 @@ def rng(request, monkeypatch):
     rng = random.Random(request.param)
     if request.param % 3:
         monkeypatch.setattr(fetcher.Fetcher, "prefers_everything", lambda *_: False)
-    monkeypatch.setattr(maintain, "_SNAPSHOT_BASKETS", rng.choice([5, 1000]))
-    monkeypatch.setattr(maintain, "_TIDLIST_BASKETS", rng.choice([7, 30, 1000]))
+    monkeypatch.setattr(checkpoint, "_SNAPSHOT_BASKETS", rng.choice([5, 1000]))
+    monkeypatch.setattr(checkpoint, "_TIDLIST_BASKETS", rng.choice([7, 30, 1000]))
     return rng
 
 

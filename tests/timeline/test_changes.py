@@ -7,7 +7,7 @@ import pytest
 
 import fpstore
 from fpstore import InputError
-from fpstore.services import maintain
+from fpstore.services import checkpoint
 from tests import oracle
 from tests.oracle import baskets_of
 from tests.scenarios import random_baskets, random_threshold
@@ -33,8 +33,8 @@ def assert_net_change(changes, before, old_min_count, after, min_count):
 @pytest.mark.parametrize("seed", range(6))
 def test_any_two_retained_versions_match_brute_force(db, seed, monkeypatch):
     rng = random.Random(seed)
-    monkeypatch.setattr(maintain, "_SNAPSHOT_BASKETS", 3)
-    monkeypatch.setattr(maintain, "_TIDLIST_BASKETS", rng.choice([3, 1000]))
+    monkeypatch.setattr(checkpoint, "_SNAPSHOT_BASKETS", 3)
+    monkeypatch.setattr(checkpoint, "_TIDLIST_BASKETS", rng.choice([3, 1000]))
     draw, kept, states = random_baskets(rng), [3, 1000][seed % 2], {0: ([], 1)}
     with fpstore.create(db.target, min_support="20%", history_versions=kept) as store:
         db.insert(draw(12))

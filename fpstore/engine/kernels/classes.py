@@ -69,11 +69,11 @@ def _find_twin(tree: Tree, hashed: Signatures, index: int) -> Array:
             found = U(slots[start + lowest_bit(alike)]) & index_bits
             alike &= alike - ONE
             other = nodes[found]
+            usable = other.flags & GROUPED or not other.flags & (LOOSE | DEAD)
             if found == U(index):
                 entered = True
-            elif other.low == node.low and other.high == node.high:
-                if other.flags & GROUPED or not other.flags & (LOOSE | DEAD):
-                    return np.int64(found)
+            elif usable and other.low == node.low and other.high == node.high:
+                return np.int64(found)
         if fill < LANES:
             break
         bucket = (bucket + ONE) & last_bucket

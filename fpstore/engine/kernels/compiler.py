@@ -114,7 +114,7 @@ LANES = 16
 
 @intrinsic
 def near_lanes(typing_context: Any, array: Any, start: Any, value: Any, slack: Any) -> Any:
-    """A bit for each of the LANES uint32 from `start` that differs from `value` by at most `slack`, as XOR."""
+    """A bit for each of the LANES uint32 from `start` whose XOR with `value` is at most `slack`."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         vector = ir.VectorType(cgutils.int32_t, LANES)

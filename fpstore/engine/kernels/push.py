@@ -193,12 +193,12 @@ def _push_item(
 
 
 @hot_kernel
-def push_batch(tree: Tree, batch: Table, scratch: Scratch, deleted: int) -> None:
-    """The batch's first `deleted` rows are deletions, the rest insertions."""
+def push_batch(tree: Tree, batch: Table, scratch: Scratch, deleted: int, part: int, parts: int) -> None:
+    """The batch's first `deleted` rows are deletions, the rest insertions. Does one part of the items."""
     root = tree.nodes[ROOT]
-    for row in range(batch.state[0].rows):
+    for row in range(batch.state[0].rows if part == 0 else 0):
         _touch(tree, ROOT, -1 if row < deleted else 1, 1, batch.weights[row].low, batch.weights[row].high)
-    for position in range(batch.state[0].present):
+    for position in range(part, batch.state[0].present, parts):
         code = batch.present[position]
         entry, first = tree.entries[root.first + code], batch.lists[code].start
         end = first + batch.lists[code].size

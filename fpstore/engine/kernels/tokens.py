@@ -1,0 +1,73 @@
+"""Numbering the values in many JSON arrays at once, which spares a Python object for each item."""
+
+from fpstore.engine.kernels.bits import ONE, U, mix
+from fpstore.engine.kernels.compiler import kernel, step
+from fpstore.engine.kernels.layout import Array
+
+_QUOTE, _BACKSLASH, _COMMA, _OPEN, _CLOSE, _SPACE = b'"\\,[] '
+
+
+@step
+def _skip_spaces(text: Array, at: int) -> int:
+    while text[U(at)] == _SPACE:
+        at += 1
+    return at
+
+
+@step
+def _value_end(text: Array, at: int) -> int:
+    if text[U(at)] != _QUOTE:
+        while text[U(at)] > _SPACE and text[U(at)] != _COMMA and text[U(at)] != _CLOSE:
+            at += 1
+        return at
+    at += 1
+    while text[U(at)] and text[U(at)] != _QUOTE:
+        at += 2 if text[U(at)] == _BACKSLASH and text[U(at + 1)] else 1
+    return at + (text[U(at)] == _QUOTE)
+
+
+@kernel
+def number_values(text: Array, seed: int, slots: Array, spans: Array, items: Array, offsets: Array) -> int:
+    """Read flat arrays that each end in a NUL. Returns how many distinct values they spell, or -1.
+
+    `spans` gets each one's start and end. Whether a value is valid JSON is for the caller to find.
+    `slots` is zeroed room for a hash table.
+    """
+    at = count = distinct = offsets[0] = 0
+    mask = U(len(slots) - 1)
+    for row in range(1, len(offsets)):
+        if text[at] != _OPEN:
+            return -1
+        at = _skip_spaces(text, at + 1)
+        more = text[at] != _CLOSE
+        while more:
+            end, code = _value_end(text, at), U(seed)
+            for byte in range(U(at), U(end)):
+                code = (code ^ U(text[byte])) * U(0x100000001B3)
+            slot = mix(code) & mask
+            while slots[slot]:
+                span = spans[U(slots[slot] - 1)]
+                same = span[1] - span[0] == end - at
+                for byte in range(U(end - at) if same else U(0)):
+                    same &= text[U(span[0]) + byte] == text[U(at) + byte]
+                if same:
+                    break
+                slot = (slot + ONE) & mask
+            if not slots[slot]:
+                if distinct == len(spans):
+                    return -1
+                spans[distinct, 0], spans[distinct, 1] = at, end
+                slots[slot] = distinct = distinct + 1
+            items[U(count)] = slots[slot] - 1
+            count += 1
+            at = _skip_spaces(text, end)
+            more = text[U(at)] == _COMMA
+            if more:
+                at = _skip_spaces(text, at + 1)
+        if text[at] != _CLOSE or text[at + 1]:
+            return -1
+        at += 2
+        offsets[row] = count
+        if (at == len(text)) != (row == len(offsets) - 1):
+            return -1
+    return distinct

@@ -1,0 +1,46 @@
+"""Pushing a batch through the tree, on two threads if it is worth starting one."""
+
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+
+from fpstore.engine.arrays import counters
+from fpstore.engine.build import available_threads
+from fpstore.engine.growth import new_scratch
+from fpstore.engine.kernels.layout import Scratch, Table, Tree
+from fpstore.engine.kernels.push import push_batch
+
+# Either of these is about half a millisecond of work.
+_NODES_WORTH_A_THREAD, _CELLS_WORTH_A_THREAD = 40_000, 4000
+
+
+class Pusher:
+    """First-item subtrees are independent, so the threads share the nodes and have their own lists."""
+
+    def __init__(self, tree: Tree) -> None:
+        self._state, self._usually_touched = counters(tree.state), 0
+        self._helper: tuple[Tree, Scratch] | None = None
+
+    def push(self, tree: Tree, batch: Table, scratch: Scratch, deleted: int, cells: int) -> None:
+        is_large = self._usually_touched > _NODES_WORTH_A_THREAD or cells > _CELLS_WORTH_A_THREAD
+        if is_large and cells and available_threads() > 1:
+            self._push_in_halves(tree, batch, scratch, deleted)
+        else:
+            push_batch(tree, batch, scratch, deleted, 0, 1)
+        self._usually_touched = (self._usually_touched + self._state.touched) // 2
+
+    def _push_in_halves(self, tree: Tree, batch: Table, scratch: Scratch, deleted: int) -> None:
+        if self._helper is None or len(self._helper[0].touched) != len(tree.touched):
+            lists = {name: np.empty_like(getattr(tree, name)) for name in ("touched", "branches", "pending")}
+            self._helper = tree._replace(**lists), new_scratch(len(tree.pending))
+        other = self._helper[0]._replace(state=tree.state.copy(), nodes=tree.nodes, entries=tree.entries)
+        state, others = self._state, counters(other.state)
+        with ThreadPoolExecutor(1) as pool:
+            second_half = pool.submit(push_batch, other, batch, self._helper[1], deleted, 1, 2)
+            push_batch(tree, batch, scratch, deleted, 0, 2)
+            second_half.result()
+        tree.touched[state.touched : state.touched + others.touched] = other.touched[: others.touched]
+        tree.pending[state.pending : state.pending + others.pending] = other.pending[: others.pending]
+        state.touched += others.touched
+        state.pending += others.pending
+        state.highest_bound = max(state.highest_bound, others.highest_bound)

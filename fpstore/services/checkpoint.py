@@ -1,0 +1,41 @@
+"""The journal, and when the snapshot and the blobs catch up with it."""
+
+from fpstore.engine.arrays import Batch
+from fpstore.services.fetcher import events_of
+from fpstore.services.workspace import LiveSpace
+from fpstore.storage import journal, tidlists
+from fpstore.storage.session import Session
+from fpstore.storage.spaces import Space
+
+# The snapshot and the blobs catch up with the journal once it has this many versions or baskets.
+_JOURNAL_VERSIONS = 1000
+_SNAPSHOT_BASKETS, _SNAPSHOT_SHARE = 1000, 1 / 50
+_TIDLIST_BASKETS, _TIDLIST_SHARE = 30_000, 1 / 50
+
+
+def checkpoint(session: Session, space: Space, old: Space, live: LiveSpace, batch: Batch) -> None:
+    """Journal the batch, and bring the snapshot and the blobs up to date if they are due."""
+
+    def is_due(version: int, lag: int, baskets: int, share: float) -> bool:
+        too_long = space.version - version > _JOURNAL_VERSIONS or lag > max(
+            baskets, share * space.transactions
+        )
+        return too_long or not old.is_built
+
+    events = events_of(batch)
+    space.snapshot_lag += len(batch.slots)
+    space.tidlists_lag += len(batch.slots)
+    snapshot_due = (
+        live.needs_snapshot or live.engine.rebuilt or space.settings.threshold != old.settings.threshold
+    )
+    snapshot_due = snapshot_due or is_due(
+        space.snapshot_version, space.snapshot_lag, _SNAPSHOT_BASKETS, _SNAPSHOT_SHARE
+    )
+    if is_due(space.tidlists_version, space.tidlists_lag, _TIDLIST_BASKETS, _TIDLIST_SHARE):
+        journalled = journal.events_after(session, space, space.tidlists_version)
+        tidlists.apply_events(session, space, journalled.followed_by(events))
+        space.tidlists_version, space.tidlists_lag = space.version, 0
+    if old.is_built:
+        journal.append(session, space, events, b"" if snapshot_due else live.births())
+    if snapshot_due:
+        live.save_snapshot(session, space)
