@@ -16,7 +16,7 @@ from benchmarks.workloads import parser_for, read_workload
 from fpstore.files.quest import generate_baskets
 from tests.clients import Client
 
-SHARE, SINGLES = "0.1%", 500
+SHARE, SINGLES = "0.1%", 1500
 
 
 def baskets_of(kind, count, folder):
@@ -51,10 +51,11 @@ def measure(bench, level, path, size, later):
                 ):
                     raise MismatchError(f"{view} differs from the baseline's")
             inserts, deletes = [], []
-            for number, basket in enumerate(later[3 * step :]):
+            for basket in later[3 * step :]:
                 store.insert([basket])
                 inserts.append(timed(store.sync)[1])
-                store.delete([number + 1])
+            for tid in range(1, SINGLES + 1):
+                store.delete([tid])
                 deletes.append(timed(store.sync)[1])
         client.close()
     singles = (f"{mean(times[1:]) * 1e3:.2f} ms" for times in (inserts, deletes))

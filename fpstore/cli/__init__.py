@@ -1,6 +1,7 @@
 """The `fpstore` command. Its modules import the database and the engine only when a command runs."""
 
 import io
+import gc
 import logging
 import os
 import sys
@@ -76,4 +77,8 @@ def main() -> NoReturn:
     if isinstance(sys.stdout, io.TextIOWrapper):
         # Exports are UTF-8 in any locale; a terminal shows what it can.
         sys.stdout.reconfigure(encoding=None if sys.stdout.isatty() else "utf-8", errors="backslashreplace")
-    sys.exit(run())
+    # Searching the libraries' objects for cycles, while importing and at exit, is a sixth of a short run.
+    gc.set_threshold(100_000)
+    status = run()
+    gc.freeze()
+    sys.exit(status)
