@@ -14,7 +14,7 @@ from typing import NamedTuple
 import fim
 
 import fpstore
-from benchmarks.papers.timing import timed
+from benchmarks.timing import timed
 from benchmarks.workloads import WORKLOADS, read_workload
 from fpstore.model.listing import table_lines
 from fpstore.model.threshold import count_at, parse_share
