@@ -12,7 +12,7 @@ from benchmarks.workloads import WORKLOADS, parser_for, read_workload
 from fpstore.model.threshold import Threshold
 
 # (share of the baskets in a batch, batches in a round, rounds); a round starts from a new build.
-BATCHES = {"one basket": (0, 200, 1), "0.1%": (0.001, 50, 1), "1%": (0.01, 10, 1), "10%": (0.1, 1, 3)}
+BATCHES = {"one basket": (0, 200, 1), "0.1%": (0.001, 50, 1), "1%": (0.01, 10, 1), "10%": (0.1, 1, 2)}
 COLUMNS = [f"{sign} {size}" for size in BATCHES for sign in "+-"] + ["threshold", "build"]
 TARGETS = {
     "engine": (1000, 150, 40, 8, 4, 2),
@@ -22,10 +22,11 @@ TARGETS = {
 
 
 def measure(bench, level, baskets, share, baseline):
-    """The baseline's seconds, and ours for each column."""
+    """The baseline's seconds, and the ratio for each column."""
     rng, total = random.Random(0), len(baskets)
     min_count = Threshold.parse(share).min_count(total)
     whole, lowered = baseline.spectra(baskets, min_count), int(min_count * 0.9)
+    at_lowered = baseline.spectra(baskets, lowered)
     seconds = {column: [] for column in COLUMNS}
     for size, (part, batches, rounds) in BATCHES.items():
         for _ in range(rounds):
@@ -53,8 +54,12 @@ def measure(bench, level, baskets, share, baseline):
             check(subject, whole)
             baseline_seconds.append(subject.remine(baskets, share, baseline))
             seconds["threshold"].append(subject.set(min_count=lowered))
-            check(subject, baseline.spectra(baskets, lowered))
-    return min(baseline_seconds), {column: mean(times) for column, times in seconds.items()}
+            check(subject, at_lowered)
+            # A lower threshold stands against mining again at that threshold.
+            if len(baseline_seconds) == 1:
+                at_lower = subject.remine(baskets, f"{(lowered - 0.5) / total:.12%}", baseline)
+    base = min(baseline_seconds)
+    return base, [(at_lower if column == "threshold" else base) / mean(seconds[column]) for column in COLUMNS]
 
 
 def main():
@@ -72,9 +77,7 @@ def main():
         bench.warm_up(arguments.levels)
         for level in arguments.levels:
             found = {name: measure(bench, level, data[name], shares[name], baselines[name]) for name in data}
-            ratios = {
-                name: [base / ours[column] for column in COLUMNS] for name, (base, ours) in found.items()
-            }
+            ratios = {name: row for name, (_, row) in found.items()}
             means = list(map(geometric_mean, zip(*ratios.values(), strict=True)))
             targets = [target for target in TARGETS[level][:4] for _ in "+-"] + list(TARGETS[level][4:])
             rows = [

@@ -95,6 +95,21 @@ def day_by_day(bench, level, days, share="1%", kept_days=90):
     ]
 
 
+def many_items(bench, level, count=200_000):
+    """Five items of each basket occur nowhere else, and one tid is huge."""
+    baskets = [basket for chunk in generate_baskets(count + 50, 10, 4) for basket in chunk]
+    baskets = [[*map(str, basket), *(f"{n}.{k}" for k in range(5))] for n, basket in enumerate(baskets)]
+    with bench.subject(level, min_support="0.1%") as subject:
+        if level != "engine":
+            subject.client.sql(
+                "INSERT INTO transactions (tid, items) VALUES (?, ?)", 2**62, subject.client.array(["0"])
+            )
+        build = subject.build(baskets[:count])
+        one = np.median([subject.update(insert=[basket]) for basket in baskets[count:]])
+        sizes = "" if level == "engine" else "{:.0f} + {:.0f} MiB".format(*megabytes(subject.client))
+    return [level, f"{build:.1f} s", f"{one * 1e3:.2f} ms", sizes]
+
+
 def main():
     parser = parser_for("python -m benchmarks.streams", __doc__)
     parser.add_argument("--levels", nargs="+", choices=LEVELS, default=LEVELS)
@@ -105,6 +120,10 @@ def main():
         rows = [row for level in arguments.levels for row in sliding(bench, level, arguments.updates)]
         header = ["level", "updates", "median ms", "99th", "worst", "process", "store"]
         print_section(f"A sliding window of {WINDOW:,} drifting baskets at {SHARE}", header, rows)
+        rows = [many_items(bench, level) for level in arguments.levels]
+        print_section(
+            "A million distinct items", ["level", "build", "one basket, median", "source + store"], rows
+        )
         days = list(retail_days(arguments.data_folder))
         header = ["level", "a day", "a day, last 20", "baseline, last day", "ratio"]
         print_section(

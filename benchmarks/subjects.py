@@ -34,7 +34,7 @@ class EngineSubject:
         return timed(self.space.update, **threshold)[1]
 
     def spectra(self):
-        return class_spectra(self.space)
+        return timed(class_spectra, self.space)[0]
 
     def remine(self, baskets, share, baseline):
         return baseline.seconds(baskets, Threshold.parse(share).min_count(len(baskets)))
