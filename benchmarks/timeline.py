@@ -1,133 +1,92 @@
-"""What-if and the retrospective walk against mining again with pyfim: python -m benchmarks.timeline DATA"""
+"""What-if and the retrospective walk against mining again with pyfim, on SQLite."""
 
-import argparse
-import json
+import gc
 import random
-import sqlite3
-import tempfile
-from collections.abc import Iterable
-from contextlib import closing
-from pathlib import Path
-from statistics import geometric_mean
-from typing import NamedTuple
+import sys
+from statistics import geometric_mean, mean
 
-import fim
-
-import fpstore
+from benchmarks.baselines import ClassBaseline, MismatchError
+from benchmarks.report import print_section, ratio
+from benchmarks.subjects import Bench
 from benchmarks.timing import timed
-from benchmarks.workloads import WORKLOADS, read_workload
-from fpstore.model.listing import table_lines
+from benchmarks.workloads import WORKLOADS, parser_for, read_workload
 from fpstore.model.threshold import count_at, parse_share
 
-Baskets = list[list[int]]
+
+def mining_seconds(baseline, baskets, found):
+    """Provided that pyfim finds as many classes as `found` has."""
+    (closed, _), seconds = timed(baseline.spectra, baskets, found.min_count)
+    # pyfim leaves out the class of the items that are in every basket.
+    expected = int(sum(closed.values())) + bool(set(baskets[0]).intersection(*baskets))
+    if found.classes != expected:
+        raise MismatchError(f"{found.classes:,} classes at count {found.min_count:,}, not {expected:,}")
+    return seconds
 
 
-class Seconds(NamedTuple):
-    """Totals over the same questions."""
-
-    ours: float
-    mining: float
-    reading: float
-
-    @property
-    def ratios(self) -> tuple[float, float]:
-        return self.mining / self.ours, (self.reading + self.mining) / self.ours
+def time_what_if(store, baseline, trials, left_by):
+    """Mean seconds, ours and pyfim's. The first trial only warms up, and only the last is mined."""
+    runs = [timed(store.what_if, **edits) for edits in trials][1:]
+    return mean(seconds for _, seconds in runs), mining_seconds(baseline, left_by(**trials[-1]), runs[-1][0])
 
 
-class Baseline:
-    """Closed patterns plus generators, each by whichever of fpgrowth and eclat was faster at first."""
-
-    def __init__(self, db: Path) -> None:
-        self._db, self._miners = db, {target: [fim.fpgrowth, fim.eclat] for target in "cg"}
-
-    def mine(self, baskets: Baskets, min_count: int, classes: int) -> float:
-        """Its seconds, provided that it finds so many classes."""
-        found, total = {}, 0.0
-        for target, miners in self._miners.items():
-            runs = {m: timed(m, baskets, target=target, supp=-min_count, report="#") for m in miners}
-            fastest = min((seconds, place) for place, (_, seconds) in enumerate(runs.values()))[1]
-            miners[:] = [miners[fastest]]
-            spectrum, seconds = runs[miners[0]]
-            found[target], total = int(sum(dict(spectrum).values())), total + seconds
-        # pyfim leaves out the class of the items that are in every basket.
-        expected = found["c"] + bool(set(baskets[0]).intersection(*baskets))
-        if classes != expected:
-            raise SystemExit(f"{classes:,} classes at count {min_count:,}, but pyfim implies {expected:,}")
-        return total
-
-    def read(self) -> float:
-        def read_all() -> list[list[str]]:
-            with closing(sqlite3.connect(self._db)) as connection:
-                return [
-                    json.loads(items) for (items,) in connection.execute("SELECT items FROM transactions")
-                ]
-
-        return timed(read_all)[1]
-
-
-def time_what_if(store: fpstore.Store, baseline: Baseline, trials: Iterable[tuple[dict, Baskets]]) -> Seconds:
-    """Each trial is `what_if`'s arguments and the baskets that they would leave. The first only warms up."""
-    rows = []
-    for edits, after in trials:
-        changes, seconds = timed(store.what_if, **edits)
-        rows.append((seconds, baseline.mine(after, changes.min_count, changes.classes), baseline.read()))
-    return Seconds(*map(sum, zip(*rows[1:], strict=True)))
-
-
-def time_walk(store: fpstore.Store, baseline: Baseline, stored: Baskets, steps: int, size: int) -> Seconds:
-    """The baseline reads the baskets once, since it can keep them between steps."""
-    store.walk(steps=1, step_size=size)
-    walk, seconds = timed(store.walk, steps=steps, step_size=size)
+def time_walk(store, baseline, baskets, given):
+    """Total seconds, ours and pyfim's, which mines at the middle steps of `given.samples` equal parts."""
+    size = count_at(parse_share(given.step, "--step"), len(baskets))
+    walk, seconds = timed(store.walk, steps=given.steps, step_size=size)
     if walk.stopped:
         raise SystemExit(walk.stopped)
-    mining = sum(baseline.mine(stored[: step.transactions], step.min_count, step.classes) for step in walk)
-    return Seconds(seconds, mining, baseline.read())
+    sample = [walk[len(walk) * (2 * part + 1) // (2 * given.samples)] for part in range(given.samples)]
+    mining = mean(mining_seconds(baseline, baskets[: step.transactions], step) for step in sample)
+    return seconds, mining * len(walk)
 
 
-def measure(name: str, given: argparse.Namespace, db: Path) -> dict[str, Seconds]:
-    rng, baskets = random.Random(0), read_workload(given.data, name)
-    size, trials = max(1, len(baskets) // 1000), given.trials + 1
-    held_out = [baskets.pop(rng.randrange(len(baskets))) for _ in range(size * trials)]
-    inserts = (held_out[trial::trials] for trial in range(trials))
-    deletes = (set(rng.sample(range(1, len(baskets) + 1), size)) for _ in range(trials))
-    baseline, step_size = Baseline(db), count_at(parse_share(given.step, "--step"), len(baskets))
-    with fpstore.create(db, min_support=WORKLOADS[name]) as store:
-        store.insert(baskets, sync=True)
+def measure(bench, name, given):
+    rng, baskets = random.Random(0), read_workload(given.data_folder, name)
+    size, trials = max(1, len(baskets) // 1000), range(given.trials + 1)
+    inserts = [{"insert": [baskets.pop(rng.randrange(len(baskets))) for _ in range(size)]} for _ in trials]
+    gc.freeze()
+    with bench.subject("sqlite", min_support=WORKLOADS[name]) as subject:
+        subject.build(baskets)
+        deletes = [{"delete": set(rng.sample(subject.tids, size))} for _ in trials]
+        store, baseline = subject.store, ClassBaseline()
+        # Its first call tries both miners, so it is not timed.
+        baseline.seconds(baskets, store.status().min_count)
+
+        def left_by(insert=(), delete=()):
+            return [*(b for tid, b in zip(subject.tids, baskets, strict=True) if tid not in delete), *insert]
+
         return {
-            "what-if, insert 0.1%": time_what_if(
-                store, baseline, (({"insert": new}, baskets + new) for new in inserts)
-            ),
-            "what-if, delete 0.1%": time_what_if(
-                store,
-                baseline,
-                (
-                    ({"delete": tids}, [basket for tid, basket in enumerate(baskets, 1) if tid not in tids])
-                    for tids in deletes
-                ),
-            ),
-            f"walk, {given.steps} steps of {given.step}": time_walk(
-                store, baseline, baskets, given.steps, step_size
-            ),
+            "What-if, insert 0.1%": time_what_if(store, baseline, inserts, left_by),
+            "What-if, delete 0.1%": time_what_if(store, baseline, deletes, left_by),
+            f"Walk, {given.steps} steps of {given.step}": time_walk(store, baseline, baskets, given),
         }
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", metavar="DATA", help="the folder that holds fimi/")
-    parser.add_argument("--only", nargs="+", choices=WORKLOADS, default=list(WORKLOADS))
+def main():
+    parser = parser_for("python -m benchmarks.timeline", __doc__)
     parser.add_argument("--trials", type=int, default=20, help="what-ifs of each kind")
     parser.add_argument("--steps", type=int, default=100)
     parser.add_argument("--step", default="0.5%", help="the share of the baskets in one step of the walk")
-    given = parser.parse_args()
-    with tempfile.TemporaryDirectory() as folder:
-        results = {name: measure(name, given, Path(folder) / f"{name}.db") for name in given.only}
-    for question in results[given.only[0]]:
-        measured = {name: result[question] for name, result in results.items()}
-        rows = [(name, *seconds, *(round(r) for r in seconds.ratios)) for name, seconds in measured.items()]
-        means = map(geometric_mean, zip(*(seconds.ratios for seconds in measured.values()), strict=True))
-        columns = ["data", "fpstore s", "mining s", "reading s", "against mining", "against reading + mining"]
-        lines = table_lines(columns, [*rows, ("geometric mean", None, None, None, *map(round, means))])
-        print(f"{question}, on SQLite", *lines, "", sep="\n")
+    parser.add_argument("--samples", type=int, default=4, help="steps of the walk at which pyfim mines")
+    given, results = parser.parse_args(), {}
+    with Bench() as bench:
+        bench.warm_up(["sqlite"])
+        for name in given.workloads:
+            print(f"Measuring {name}", file=sys.stderr)
+            for question, seconds in measure(bench, name, given).items():
+                results.setdefault(question, {})[name] = seconds
+    for question, measured in results.items():
+        rows = [
+            [name, f"{ours * 1e3:,.1f} ms", f"{mining * 1e3:,.0f} ms", ratio(mining / ours)]
+            for name, (ours, mining) in measured.items()
+        ]
+        overall = geometric_mean(mining / ours for ours, mining in measured.values())
+        rows.append(["geometric mean", "", "", ratio(overall)])
+        print_section(question, ["workload", "fpstore", "pyfim", "times faster"], rows)
+    print(
+        f"pyfim has the baskets in memory. It mines after the last of {given.trials} what-ifs,"
+        f" and at {given.samples} evenly spread steps of the walk, whose mean stands for every step."
+    )
 
 
 if __name__ == "__main__":
