@@ -88,7 +88,7 @@ def check_im(im: IM, baskets: Baskets) -> tuple[float, float]:
     return mlxtend_seconds, pyfim_seconds
 
 
-def other_miners(baskets: Baskets, share: str, patience: int = 15) -> list[str]:
+def other_miners(baskets: Baskets, share: str, patience: int = 10) -> list[str]:
     """The time of rusket and of mlxtend, each in a process that is stopped if it takes too long."""
     found = []
     for library in ("rusket", "mlxtend.frequent_patterns"):

@@ -77,6 +77,8 @@ class StoreSubject:
         for table in remine.TABLES.values():
             connection.execute(f"DROP TABLE {table}")
         connection.close()
+        # On SQLite, the baseline's new tables make the next sync compare every basket.
+        self.store.sync()
         return seconds
 
     def close(self):
