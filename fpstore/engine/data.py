@@ -94,8 +94,9 @@ class Resident(_Data):
         super().__init__(table, order, table.weights)
         self._state = counters(table.state)
         highest = int(baskets.slots.max(initial=0))
-        self.row_of = np.full(highest + len(table.slots), -1, np.int32)
-        self.row_of[baskets.slots] = np.arange(len(baskets.slots))
+        # Rows count from 1 here: pages of zeros cost nothing, and a long stream leaves many slots behind.
+        self.row_of = np.zeros(highest + len(table.slots), np.int32)
+        self.row_of[baskets.slots] = np.arange(1, len(baskets.slots) + 1)
 
     @property
     def rows(self) -> int:

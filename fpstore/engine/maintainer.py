@@ -24,8 +24,8 @@ from fpstore.engine.kernels.push import mark_crossings
 from fpstore.engine.kernels.tables import index_baskets
 from fpstore.engine.order import Order
 from fpstore.engine.pushing import Pusher
-from fpstore.model.errors import PatternLimitError
-from fpstore.model.threshold import count_at
+from fpstore.model.errors import InputError, PatternLimitError
+from fpstore.model.threshold import MAX_COUNT, count_at
 
 # Below this many baskets, maintaining is never much slower than building.
 _FEW_BASKETS = 1000
@@ -75,6 +75,9 @@ class Maintainer:
         self, batch: Batch, item_count: int, min_count: int, source: BasketSource | None = None
     ) -> None:
         """Item ids are below `item_count`. `source` is read only while the baskets are not in memory."""
+        # Arriving slots ascend, and tables hold them as int32.
+        if len(batch.slots) and batch.slots[-1] > MAX_COUNT:
+            raise InputError(f"a space can number only {MAX_COUNT + 1:,} baskets; start a new one")
         self.rebuilt, transactions = False, self.transactions + batch.growth
         if not self.pays_to_rebuild(len(batch.slots), min_count):
             try:

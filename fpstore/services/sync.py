@@ -4,9 +4,7 @@ import logging
 from collections.abc import Callable
 from contextlib import suppress
 from datetime import datetime
-from typing import Any
-
-from sqlalchemy import Connection
+from typing import TYPE_CHECKING, Any
 
 from fpstore.model.changes import Changes
 from fpstore.model.errors import FpstoreError, InputError, StoreError
@@ -16,6 +14,9 @@ from fpstore.services.handle import Handle
 from fpstore.services.triggers import check_filter, install_triggers
 from fpstore.storage import queue, spaces
 from fpstore.storage.session import Busy, Session
+
+if TYPE_CHECKING:
+    from sqlalchemy import Connection
 
 _MENDING_TRIES = 5
 
@@ -31,7 +32,7 @@ def sync(
     settings: dict[str, Any] | None = None,
     as_of: datetime | None = None,
     edit: Callable[[Session], Any] | None = None,
-    connection: Connection | None = None,
+    connection: "Connection | None" = None,
     old_labels: dict[int, Any] | None = None,
 ) -> dict[str, Changes]:
     """Each space's changes. `edit` first changes the source or the spaces, in the same transaction."""

@@ -82,8 +82,9 @@ class Database:
         self._uses_wal = False
         self._session: type[Session]
         if self.engine.driver == "pysqlite":
-            from fpstore.storage.sqlite import SqliteSession
+            from fpstore.storage.sqlite import SqliteSession, require_version
 
+            require_version()
             self._session, self.name = SqliteSession, url.database or ":memory:"
             if self.name != ":memory:" and "uri" not in url.query:
                 self.path = Path(self.name)

@@ -9,6 +9,7 @@ from typing import Any
 
 import orjson
 
+from fpstore.model.errors import StoreError
 from fpstore.model.patterns import Items
 from fpstore.model.source import Key, Source
 from fpstore.storage import sqlite_source
@@ -17,6 +18,12 @@ from fpstore.storage.session import ROWS_AT_A_TIME, Busy, Mode, Row, Session, So
 # Few statement shapes, so that the driver's cache holds them all.
 _LIST_SIZES = (1, 8, 64, 512)
 _ROWS_IN_A_STATEMENT = 64
+
+
+def require_version() -> None:
+    """RETURNING came in 3.35."""
+    if sqlite3.sqlite_version_info < (3, 35):
+        raise StoreError(f"fpstore needs SQLite 3.35 or later, and this Python has {sqlite3.sqlite_version}")
 
 
 def _text_or_bytes(data: bytes) -> str | bytes:

@@ -186,3 +186,28 @@ def test_a_full_disk_keeps_the_last_state_and_the_queue(sqlite):
         store.sync()
     engine.dispose()
     sqlite.assert_exact(baskets_of("ab ab ac") + extra, 1)
+
+
+def test_an_old_library_is_refused(tmp_path, monkeypatch):
+    monkeypatch.setattr(sqlite3, "sqlite_version_info", (3, 34, 1))
+    with pytest.raises(fpstore.StoreError, match=r"needs SQLite 3\.35"):
+        fpstore.create(tmp_path / "shop.db", min_count=1)
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_vacuum_that_renumbers_the_queue_during_a_sync_loses_nothing(sqlite, monkeypatch):
+    compute = maintain._compute
+
+    def vacuum_and_compute(*arguments):
+        monkeypatch.undo()
+        sqlite.sql("VACUUM")
+        sqlite.insert([["d"]])
+        return compute(*arguments)
+
+    with filled(sqlite, "ab") as store:
+        sqlite.insert([["c"]])
+        sqlite.sql("UPDATE fpstore_queue SET rowid = rowid + 100")
+        monkeypatch.setattr(maintain, "_compute", vacuum_and_compute)
+        store.sync()
+        store.sync()
+    sqlite.assert_exact(baskets_of("ab c d"), 1)

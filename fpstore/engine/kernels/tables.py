@@ -123,11 +123,11 @@ def absorb_batch(table: Table, bitmaps: Bitmaps, row_of: Array, batch: Table, de
     for row in range(batch_rows):
         slot = batch.slots[row]
         if row < deleted:
-            target = row_of[slot]
-            table.slots[target] = row_of[slot] = -1
+            target = row_of[slot] - 1
+            table.slots[target], row_of[slot] = -1, 0
         else:
-            target = row_of[slot] = row + row_shift
-            table.slots[target] = slot
+            target = row + row_shift
+            table.slots[target], row_of[slot] = slot, target + 1
             table.weights[target].low, table.weights[target].high = (
                 batch.weights[row].low,
                 batch.weights[row].high,
@@ -161,9 +161,9 @@ def spell_rows(table: Table, row_of: Array, ids: Array, slots: Array, offsets: A
     """
     end = offsets[0] = 0
     for position in range(len(slots)):
-        if not 0 <= slots[position] < len(row_of) or row_of[slots[position]] < 0:
+        if not 0 <= slots[position] < len(row_of) or not row_of[slots[position]]:
             return -position - 1
-        row = row_of[slots[position]]
+        row = row_of[slots[position]] - 1
         start, size = U(table.starts[row]), table.starts[row + 1] - table.starts[row]
         if end + size <= len(out):
             for cell in range(U(size)):
