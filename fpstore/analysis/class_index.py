@@ -5,7 +5,7 @@ An itemset is frequent if some closed pattern contains it, and has the highest s
 
 from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from functools import cached_property
 from typing import NamedTuple
 
@@ -60,14 +60,14 @@ class ClassIndex:
             raise InputError(f"kind must be one of {', '.join(KINDS)}, not {kind!r}")
         return (
             Pattern.counted(items, found.support, self.transactions)
-            for found in self._classes_containing(where)
+            for found in self.classes_containing(where.containing)
             for items in self._patterns_in(found, kind, where)
         )
 
     def count(self, kind: str = "closed", where: PatternFilter = NO_FILTER) -> int:
         """How many rows `patterns` would give, in time that depends only on the classes."""
         if kind == "all":
-            return sum(count_members(found, where) for found in self._classes_containing(where))
+            return sum(count_members(found, where) for found in self.classes_containing(where.containing))
         return sum(1 for _ in self.patterns(kind, where))
 
     def extensions(self, items: Items, min_count: int) -> dict[Item, int]:
@@ -82,6 +82,9 @@ class ClassIndex:
         supersets = [self.classes[rank] for rank in ranks]
         return {item: found.support for found in reversed(supersets) for item in found.items}
 
+    def classes_containing(self, items: Collection[Item]) -> Iterable[EquivalenceClass]:
+        return (self.classes[rank] for rank in self._ranks_containing(items)) if items else self.classes
+
     def _patterns_in(self, found: EquivalenceClass, kind: str, where: PatternFilter) -> Iterable[Items]:
         if kind == "all":
             return members(found, where)
@@ -90,11 +93,6 @@ class ClassIndex:
         if where.accepts(found.items) and (kind == "closed" or len(self._ranks_containing(found.items)) == 1):
             return [found.items]
         return []
-
-    def _classes_containing(self, where: PatternFilter) -> Iterable[EquivalenceClass]:
-        if not where.containing:
-            return self.classes
-        return (self.classes[rank] for rank in self._ranks_containing(where.containing))
 
     def _ranks_containing(self, items: Iterable[Item]) -> BitMap:
         """A new bitmap of the classes whose closed pattern holds all of the (one or more) items."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from functools import lru_cache
+from itertools import chain
 from typing import cast
 
 from fpstore.analysis.class_index import ClassIndex
@@ -23,8 +24,11 @@ def counted_rules(index: ClassIndex, query: RuleQuery) -> Iterator[CountedRule]:
 
 def _generator_rules(index: ClassIndex, query: RuleQuery) -> Iterator[CountedRule]:
     """X -> y for each non-empty generator X. All generators of a class share their extensions' supports."""
-    for found in index.classes:
+    left, right, _ = query.needed
+    for found in index.classes_containing(left):
         extensions = index.extensions(found.items, count_at(query.min_confidence, found.support))
+        if right:
+            extensions = {item: extensions[item] for item in right if item in extensions}
         for generator in filter(None, found.generators):
             for item, support in extensions.items():
                 if item not in generator:
@@ -62,12 +66,9 @@ def _every_rule(index: ClassIndex, query: RuleQuery) -> Iterator[CountedRule]:
 
 
 def _itemsets_to_split(query: RuleQuery) -> PatternFilter:
-    required = set(query.consequent.containing)
-    smallest, largest = 2, query.itemset.max_size
-    # Redundancy is judged against shorter rules, also those that the filters will hide.
-    if not query.non_redundant:
-        required.update(query.antecedent.containing, query.itemset.containing)
-        smallest = max(smallest, query.itemset.min_size or 0)
+    required, largest = set(chain(*query.needed)), query.itemset.max_size
+    # Shorter rules decide which are redundant.
+    smallest = 2 if query.non_redundant else max(2, query.itemset.min_size or 0)
     if query.antecedent.max_size is not None and query.consequent.max_size is not None:
         largest = query.itemset.largest(query.antecedent.max_size + query.consequent.max_size)
     return PatternFilter(required, smallest, None if largest is None else max(smallest, largest))

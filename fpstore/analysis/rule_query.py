@@ -40,6 +40,14 @@ DEFAULT_SORT = "leverage"
 DEFAULT_CONFIDENCE = Fraction(1, 10)
 
 
+class NeededItems(NamedTuple):
+    """A rule can be skipped unread unless it has all these items, each in its place."""
+
+    left: Collection[Item]
+    right: Collection[Item]
+    anywhere: Collection[Item]
+
+
 @dataclass(frozen=True, slots=True)
 class RuleQuery:
     """Which rules to list, in what order. `parse` builds one from a user's arguments."""
@@ -59,6 +67,13 @@ class RuleQuery:
             raise InputError(f"sort must be one of {', '.join(MEASURES)}, not {self.sort!r}")
         if self.top is not None:
             parse_count(self.top, "top")
+
+    @property
+    def needed(self) -> NeededItems:
+        # Redundancy is judged against shorter rules, also those that the filters will hide.
+        if self.non_redundant:
+            return NeededItems((), self.consequent.containing, ())
+        return NeededItems(self.antecedent.containing, self.consequent.containing, self.itemset.containing)
 
     @classmethod
     def parse(

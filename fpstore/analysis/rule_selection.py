@@ -6,6 +6,7 @@ from itertools import islice
 
 import numpy as np
 
+from fpstore.analysis.fisher import Floats
 from fpstore.analysis.measures import CountedRule, Measures, plain_values
 from fpstore.analysis.pattern_filter import NO_FILTER
 from fpstore.analysis.rule_query import MEASURES, Rule, RuleQuery
@@ -29,7 +30,8 @@ def select_rules(
     else:
         chosen = []
         while batch := list(islice(rules, max(BATCH_RULES, query.top))):
-            chosen = _in_order(chosen + batch, transactions, query.sort)[: query.top]
+            contenders = _contenders(chosen + batch, transactions, query.sort, query.top)
+            chosen = _in_order(contenders, transactions, query.sort)[: query.top]
 
     measures = Measures.of(chosen, transactions)
     sides = [rule[0] for rule in chosen], [rule[1] for rule in chosen]
@@ -50,8 +52,23 @@ def in_item_order(rules: Iterable[CountedRule]) -> list[CountedRule]:
 def _in_order(rules: list[CountedRule], transactions: int, sort: str) -> list[CountedRule]:
     rules = in_item_order(rules)
     measures = Measures.of(rules, transactions)
-    key = measures.p_value if sort == "p_value" else -getattr(measures, sort)
-    return [rules[place] for place in np.lexsort((-measures.support, -measures.confidence, key)).tolist()]
+    order = np.lexsort((-measures.support, -measures.confidence, _sort_key(measures, sort)))
+    return [rules[place] for place in order.tolist()]
+
+
+def _contenders(rules: list[CountedRule], transactions: int, sort: str, top: int) -> list[CountedRule]:
+    """The best `top` and whatever may tie with them, since sorting by items is slow."""
+    if len(rules) <= top:
+        return rules
+    key = _sort_key(Measures.of(rules, transactions), sort)
+    # A NaN is beaten by nothing here, and left to the full sort.
+    beaten = key > np.partition(key, top - 1)[top - 1]
+    return [rules[place] for place in np.flatnonzero(~beaten).tolist()]
+
+
+def _sort_key(measures: Measures, sort: str) -> Floats:
+    """Lowest for the best."""
+    return measures.p_value if sort == "p_value" else -getattr(measures, sort)
 
 
 def _strong(rules: Iterable[CountedRule], transactions: int, query: RuleQuery) -> Iterator[CountedRule]:

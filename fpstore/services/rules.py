@@ -20,17 +20,20 @@ from fpstore.storage.session import Session
 from fpstore.storage.spaces import Space
 
 
-def _at_confidence(query: RuleQuery, space: Space, asked: Fraction | None) -> RuleQuery:
+def confidence_for(space: Space, asked: Fraction | None) -> Fraction:
     choices = (asked, space.settings.min_confidence, DEFAULT_CONFIDENCE)
-    confidence = next(choice for choice in choices if choice is not None)
-    return replace(query, min_confidence=as_ratio_of_counts(confidence))
+    return next(choice for choice in choices if choice is not None)
+
+
+def _at_confidence(query: RuleQuery, space: Space, asked: Fraction | None) -> RuleQuery:
+    return replace(query, min_confidence=as_ratio_of_counts(confidence_for(space, asked)))
 
 
 def _counted(session: Session, space: Space, warm: Warm, query: RuleQuery) -> Iterable[CountedRule]:
     kept = space.settings.min_confidence
     if query.every_rule or kept is None or kept > query.min_confidence:
         return counted_rules(warm.class_index(session, space), query)
-    stored = views.read_rules(session, space, query.min_confidence, query.consequent.containing)
+    stored = views.read_rules(session, space, query.min_confidence, *query.needed)
     return cast(Iterable[CountedRule], stored)
 
 

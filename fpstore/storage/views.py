@@ -18,8 +18,8 @@ _PATTERN_VIEWS = {
 STORED_KINDS = tuple(_PATTERN_VIEWS)
 
 _HOLDS_ITEM = {
-    "sqlite": "EXISTS (SELECT 1 FROM json_each(items) WHERE value = ?)",
-    "postgresql": "CAST(? AS text) = ANY (items)",
+    "sqlite": "EXISTS (SELECT 1 FROM json_each({}) WHERE value = ?)",
+    "postgresql": "CAST(? AS text) = ANY ({})",
 }
 _BY_CODE_POINT = {"sqlite": "items", "postgresql": 'items COLLATE "C"'}
 _LARGEST_INTEGER = 2**31 - 1
@@ -37,7 +37,7 @@ class Selection(NamedTuple):
         """Its parameters are `containing`."""
         bounds = {">=": self.min_size, "<=": self.max_size}
         terms = [f"size {sign} {min(n, _LARGEST_INTEGER):d}" for sign, n in bounds.items() if n is not None]
-        terms += [_HOLDS_ITEM[session.dialect]] * len(self.containing)
+        terms += [_HOLDS_ITEM[session.dialect].format("items")] * len(self.containing)
         return "".join(f" AND {term}" for term in terms)
 
 
@@ -84,13 +84,24 @@ def count_patterns(session: Session, space: Space, selection: Selection) -> int:
 
 
 def read_rules(
-    session: Session, space: Space, min_confidence: Fraction, consequent: Collection[str] = ()
+    session: Session,
+    space: Space,
+    min_confidence: Fraction,
+    left: Collection[str],
+    right: Collection[str],
+    anywhere: Collection[str],
 ) -> Iterator[Row]:
-    """Both sides and the three supports. `min_confidence` must be a ratio of counts, to fit in 64 bits."""
+    """Both sides and the three supports, of the rules that have these items in these places.
+
+    `min_confidence` must be a ratio of counts, to fit in 64 bits.
+    """
     columns = "antecedent, consequent, support, antecedent_support, consequent_support"
     rest = f"AND support * {min_confidence.denominator} >= antecedent_support * {min_confidence.numerator}"
-    rest += " AND consequent = ?" * len(consequent)
-    return read_view(session, space, "fp_rules", columns, rest, *consequent)
+    on_left = _HOLDS_ITEM[session.dialect].format("antecedent")
+    rest += f" AND {on_left}" * len(left) + " AND consequent = ?" * len(right)
+    rest += f" AND (consequent = ? OR {on_left})" * len(anywhere)
+    twice = (item for item in anywhere for _ in range(2))
+    return read_view(session, space, "fp_rules", columns, rest, *left, *right, *twice)
 
 
 def count_rules(session: Session, space: Space) -> int:
