@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from datetime import datetime
 from numbers import Integral
+from typing import Any
 
 from fpstore.model.errors import InputError
 
@@ -22,6 +23,8 @@ class BasketChunk:
 
 def require_collection(value: object, what: str) -> None:
     """Refuse values that iterate, but not over what the user meant."""
+    if type(value) is list:
+        return
     if isinstance(value, str | bytes | bytearray | Mapping) or not isinstance(value, Iterable):
         shown = repr(value)[:60]
         raise InputError(f"{what} must be a list, not the {type(value).__name__} {shown}; write [{shown}]")
@@ -40,10 +43,21 @@ def item_text(item: object) -> str:
     return str(item)
 
 
+def _texts(items: list[Any]) -> list[str]:
+    """A short basket of integers, or of plain text, is checked as a whole: that is several times faster."""
+    kinds = set(map(type, items))
+    if kinds == {str} or kinds == {int}:
+        texts = items if str in kinds else list(map(str, items))
+        whole = "".join(texts)
+        if len(whole) <= MAX_ITEM_LENGTH and whole.isascii() and "\0" not in whole:
+            return texts
+    return [item_text(item) for item in items if item is not None]
+
+
 def text_basket(basket: Iterable[object]) -> list[str]:
     """The distinct items of a basket as text, in the order given. None is no item."""
     require_collection(basket, "a basket")
-    items = list(dict.fromkeys(item_text(item) for item in basket if item is not None))
+    items = list(dict.fromkeys(_texts(list(basket))))
     if len(items) > MAX_BASKET_ITEMS:
         raise InputError(f"a basket has {len(items):,} items; the limit is {MAX_BASKET_ITEMS:,}")
     return items
