@@ -152,7 +152,7 @@ class Answers(StoreBase):
         return Listing(StoredBasket, found)
 
     def labels(self) -> dict[str, str]:
-        """The display names that loads gave to item codes."""
+        """The display names that `load` or `label` gave to item codes."""
         return self._handle.read(lambda session, _: stored_items.read_labels(session))
 
     def summary(self) -> SpaceSummary:

@@ -4,8 +4,6 @@ from collections.abc import Callable, Iterable
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from sqlalchemy import Connection
-
 from fpstore.api.answers import Answers
 from fpstore.api.base import Basket, optional_moment
 from fpstore.api.operations import Operations
@@ -24,6 +22,8 @@ from fpstore.storage.database import Database, Target
 from fpstore.storage.session import Session
 
 if TYPE_CHECKING:
+    from sqlalchemy import Connection
+
     from fpstore.services.load import Loaded
 
 Result = TypeVar("Result")
@@ -125,23 +125,31 @@ class Store(Answers, Timeline, Operations):
         self.loaded = load(self._handle, source, options)
         return self.loaded
 
+    def label(self, column: str, table: str | None = None, item: str | None = None) -> int:
+        """Copy display names from a column of the attached table, or of another. Returns how many."""
+        from fpstore.services.labels import copy_labels
+
+        return copy_labels(self._handle, column, table, item)
+
     def insert(
         self,
         baskets: Iterable[Basket],
         sync: bool = False,
         occurred_at: Moment | Iterable[Moment] | None = None,
-        connection: Connection | None = None,
+        connection: "Connection | None" = None,
     ) -> list[int]:
         """Add baskets and return their tids. With `sync`, the patterns change in the same transaction."""
         chunk = edits.checked_baskets(baskets, occurred_at)
         return list(self._edit(lambda s: transactions.insert(s, chunk, datetime.now(UTC)), sync, connection))
 
-    def delete(self, tids: Iterable[int], sync: bool = False, connection: Connection | None = None) -> None:
+    def delete(self, tids: Iterable[int], sync: bool = False, connection: "Connection | None" = None) -> None:
         """Delete baskets, all or none. With `sync`, the patterns change in the same transaction."""
         checked = edits.checked_keys(tids, self._source)
         self._edit(lambda session: edits.delete(session, checked), sync, connection)
 
-    def _edit(self, change: Callable[[Session], Result], sync: bool, connection: Connection | None) -> Result:
+    def _edit(
+        self, change: Callable[[Session], Result], sync: bool, connection: "Connection | None"
+    ) -> Result:
         edits.require_own_table(self._source)
         if not sync:
             return self._handle.database.run("edit", change, connection)
@@ -149,12 +157,12 @@ class Store(Answers, Timeline, Operations):
         sync_all(self._handle, edit=lambda session: results.append(change(session)), connection=connection)
         return results[-1]
 
-    def sync(self, as_of: Moment | None = None, connection: Connection | None = None) -> Changes:
+    def sync(self, as_of: Moment | None = None, connection: "Connection | None" = None) -> Changes:
         """Apply the queue to every space, atomically. Time windows end at `as_of`, or now."""
         return self._own(sync_all(self._handle, as_of=optional_moment(as_of, "as_of"), connection=connection))
 
     def set(
-        self, as_of: Moment | None = None, connection: Connection | None = None, **settings: Any
+        self, as_of: Moment | None = None, connection: "Connection | None" = None, **settings: Any
     ) -> Changes:
         """Change settings and apply the queue, atomically."""
         return self._own(

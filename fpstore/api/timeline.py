@@ -1,9 +1,11 @@
 """The part of `Store` about change: past, supposed and over time."""
 
+import logging
 import os
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from datetime import date, datetime
+from functools import partial
 from numbers import Integral
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -29,6 +31,8 @@ if TYPE_CHECKING:
     from fpstore.services.what_if import Supposition
 
 Result = TypeVar("Result")
+
+log = logging.getLogger("fpstore")
 
 
 class Timeline(StoreBase):
@@ -174,7 +178,16 @@ class Timeline(StoreBase):
 
         def read(session: Session, space: Space) -> "PeriodComparison":
             settings = space.settings.replaced(min_support, min_count)
-            return compare(session, space, Calendar(session, space), periods, settings, closed, level)
+            compared = partial(compare, session, space, Calendar(session, space), periods, settings)
+            try:
+                return compared(closed, level)
+            except InputError:
+                if closed:
+                    raise
+            # Any refusal but that of too many itemsets comes again here.
+            found = compared(True, level)
+            log.warning("a period has too many frequent itemsets, so only closed patterns are compared")
+            return found
 
         return self._handle.read(read)
 
@@ -187,7 +200,7 @@ class Timeline(StoreBase):
     ) -> None:
         """Write one HTML file that works offline."""
         from fpstore.reports.html_report import write_report
-        from fpstore.reports.store_report import gather
+        from fpstore.services.store_report import gather
 
         unit, database = check_unit(by), self._handle.database.path
         if database and os.path.exists(path) and database.samefile(path):

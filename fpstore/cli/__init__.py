@@ -1,7 +1,7 @@
 """The `fpstore` command. Its modules import the database and the engine only when a command runs."""
 
-import io
 import gc
+import io
 import logging
 import os
 import sys
@@ -9,7 +9,7 @@ from typing import Any, NoReturn
 
 import click
 
-from fpstore.cli import answers, operations, setup, timeline
+from fpstore.cli import answers, demo, operations, setup, timeline
 from fpstore.cli.output import say
 from fpstore.model.errors import FpstoreError, InputError
 
@@ -28,7 +28,7 @@ class _Commands(click.Group):
 
 @click.group(
     cls=_Commands,
-    commands=[*setup.COMMANDS, *operations.COMMANDS, *answers.COMMANDS, *timeline.COMMANDS],
+    commands=[*setup.COMMANDS, *operations.COMMANDS, *answers.COMMANDS, *timeline.COMMANDS, demo.demo],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(package_name="fpstore")

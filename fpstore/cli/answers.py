@@ -1,7 +1,6 @@
 """Commands that answer from the stored patterns."""
 
 import sys
-from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -9,9 +8,8 @@ import click
 from fpstore.analysis.rule_query import DEFAULT_CONFIDENCE, DEFAULT_SORT, MEASURES
 from fpstore.cli import options
 from fpstore.cli.options import Place
-from fpstore.cli.output import say, show
+from fpstore.cli.output import say, show, shown_labels, warn
 from fpstore.files.account import counted, percent
-from fpstore.model.listing import Labels
 
 if TYPE_CHECKING:
     from fpstore import Store
@@ -27,22 +25,9 @@ _itemset_filter = options.gathered(
     min_size=click.option("--min-size", type=int, metavar="N", help="At least this many items."),
     max_size=click.option("--max-size", type=int, metavar="N", help="At most this many items."),
 )
-_top = click.option("--top", type=int, metavar="N", help="Only the first N rows.")
 _min_confidence = click.option(
     "--min-confidence", metavar="SHARE", help=f"By default the space's own, or else {_DEFAULT_CONFIDENCE}."
 )
-
-
-def shown_labels(store: "Store", format: str) -> Labels | None:
-    return store.labels() if format == "table" else None
-
-
-def warn(store: "Store", named: Iterable[str]) -> None:
-    """Say what would make a right answer mislead: queued changes and misspelt items."""
-    if pending := store.summary().pending:
-        say(f"this is as of the last sync, without {counted(pending, 'queued change')}; run fpstore sync")
-    for item, alike in store.unknown_items(named).items():
-        say(f"no basket has the item {item!r}" + (f"; did you mean {alike!r}?" if alike else ""))
 
 
 def _explain_nothing(store: "Store", what: str, remedy: str) -> None:
@@ -81,7 +66,7 @@ def _mention_constant_item(store: "Store") -> None:
     help="Which itemsets to list.",
 )
 @_itemset_filter
-@_top
+@options.top
 @click.option("--count", is_flag=True, help="Print only how many there are.")
 @options.output_format
 def patterns(
@@ -133,7 +118,7 @@ def patterns(
     sort=click.option(
         "--sort", type=click.Choice(MEASURES), metavar="MEASURE", help=f"Best first by this ({DEFAULT_SORT})."
     ),
-    top=_top,
+    top=options.top,
 )
 @_itemset_filter
 @options.output_format
@@ -184,7 +169,7 @@ def recommend(place: Place, cart: tuple[str, ...], top: int, min_confidence: str
 @options.place
 @click.argument("items", nargs=-1, required=True, metavar="ITEM...")
 @click.option("--baskets", is_flag=True, help="List the baskets instead.")
-@_top
+@options.top
 @options.output_format
 def support(place: Place, items: tuple[str, ...], baskets: bool, top: int | None, format: str) -> None:
     """Count the baskets that hold all the items, frequent or not."""

@@ -2,9 +2,8 @@
 
 import json
 import shlex
-import sqlite3
 import sys
-from contextlib import closing, suppress
+from contextlib import suppress
 from datetime import datetime
 from itertools import count
 from pathlib import Path
@@ -51,6 +50,7 @@ def demo(where: Path) -> None:
     Its files go in a new folder, here or in FOLDER.
     """
     from fpstore.services.demo_shop import orders
+    from fpstore.storage.database import Database
 
     folder = _new_folder(where)
     db, report = folder / "shop.db", folder / "report.html"
@@ -59,23 +59,25 @@ def demo(where: Path) -> None:
     later = [(json.dumps(items), str(time)) for items, time in orders() if time >= _LAST_SYNC]
     with (
         fpstore.create(db, min_support="5%", min_confidence="20%") as store,
-        closing(sqlite3.connect(db, isolation_level=None)) as shop,
+        Database(db) as shop,
     ):
         store.insert(baskets, sync=True, occurred_at=times)
-        rules = shop.execute(_STRONGEST_RULES)
+        with shop.reading() as session:
+            rules = session.execute(_STRONGEST_RULES)
+            strongest = list(table_lines([column[0] for column in rules.description], rules))
         _step(
             f"1. A café's {len(baskets):,} orders from January to April are in {shown_db}."
             " So are their patterns:",
             f"{_STRONGEST_RULES};",
             "",
-            *table_lines([column[0] for column in rules.description], rules),
+            *strongest,
         )
 
-        shop.execute("BEGIN")
-        shop.execute("CREATE TABLE may_and_june (items, sold_at)")
-        shop.executemany("INSERT INTO may_and_june VALUES (?, ?)", later)
-        edits = [f"{statement};  -- rows: {shop.execute(statement).rowcount:,}" for statement in _EDITS]
-        shop.execute("COMMIT")
+        with shop.writing() as session:
+            session.execute("CREATE TABLE may_and_june (items, sold_at)")
+            for order in later:
+                session.execute("INSERT INTO may_and_june VALUES (?, ?)", *order)
+            edits = [f"{sql};  -- rows: {session.execute(sql).rowcount:,}" for sql in _EDITS]
         _step("2. The café changes its orders with plain SQL. Triggers note each row:", *edits)
 
         changes, columns = store.sync(), ("change", "items", "old_support", "new_support")

@@ -84,7 +84,7 @@ def attach(
 ) -> None:
     """Keep the patterns of a table that you already have.
 
-    Here --where picks the table's rows for all spaces.
+    Here --where picks the table's rows for all spaces. For product names, then run fpstore label.
     """
     where = settings.pop("where", None)
     if dry_run:

@@ -2,14 +2,16 @@
 
 import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
+from fpstore.files.account import counted
 from fpstore.model.changes import Changes
 from fpstore.model.listing import Labels, Listing, visible_text
 
 if TYPE_CHECKING:
+    from fpstore import Store
     from fpstore.services.handle import Progress
 
 # A URL given in the wrong place comes back in a usage error.
@@ -26,6 +28,18 @@ def show(listing: Listing[Any], format: str, labels: Labels | None = None) -> No
     write_rows(
         sys.stdout, listing, listing.brief_columns if format == "table" else listing.columns, format, labels
     )
+
+
+def shown_labels(store: "Store", format: str) -> Labels | None:
+    return store.labels() if format == "table" else None
+
+
+def warn(store: "Store", named: Iterable[str]) -> None:
+    """Say what would make a right answer mislead: queued changes and misspelt items."""
+    if pending := store.summary().pending:
+        say(f"this is as of the last sync, without {counted(pending, 'queued change')}; run fpstore sync")
+    for item, alike in store.unknown_items(named).items():
+        say(f"no basket has the item {item!r}" + (f"; did you mean {alike!r}?" if alike else ""))
 
 
 def summary(changes: Changes) -> str:

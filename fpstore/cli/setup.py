@@ -12,29 +12,8 @@ import fpstore
 from fpstore.cli import options
 from fpstore.cli.options import Place
 from fpstore.cli.output import progress_bar, say, show, summary
-from fpstore.files import DATE_ORDERS, LAYOUTS
 from fpstore.files.account import counted
 from fpstore.model.listing import visible_text
-
-read_options = options.gathered(
-    "reading",
-    dict,
-    layout=click.option("--layout", type=click.Choice(LAYOUTS), help="What a row is."),
-    basket=click.option("--basket", multiple=True, metavar="COL", help="The basket's key. Repeatable."),
-    item=click.option("--item", metavar="COL", help="The item of an order line."),
-    time=click.option(
-        "--time", multiple=True, metavar="COL", help="The time; twice for date and time of day."
-    ),
-    dates=click.option("--dates", type=click.Choice(DATE_ORDERS), help="How to read 01/02/2024."),
-    quantity=click.option("--quantity", metavar="COL", help="Skip lines where this is not above 0."),
-    label=click.option("--label", metavar="COL", help="Display names for the item codes."),
-    exclude=click.option("--exclude", multiple=True, metavar="ITEM", help="Leave an item out. Repeatable."),
-    ignore=click.option("--ignore", multiple=True, metavar="COL", help="Leave a column out. Repeatable."),
-    encoding=click.option("--encoding", metavar="NAME", help="The text's encoding (UTF-8)."),
-    separator=click.option("--separator", metavar="CHAR", help="One character, tab or space."),
-    sheet=click.option("--sheet", metavar="NAME", help="The sheet of a workbook."),
-    skip_rows=click.option("--skip-rows", type=int, metavar="N", help="Skip the first lines."),
-)
 
 
 @click.command()
@@ -64,7 +43,7 @@ def init(place: Place, settings: dict[str, Any]) -> None:
 @options.place
 @click.argument("files", nargs=-1, required=True, metavar="FILE...")
 @options.settings
-@read_options
+@options.read_options
 def load(place: Place, files: tuple[str, ...], settings: dict[str, Any], reading: dict[str, Any]) -> None:
     """Add the baskets in some files (- is standard input) and sync, all or nothing.
 
@@ -86,6 +65,18 @@ def load(place: Place, files: tuple[str, ...], settings: dict[str, Any], reading
         raise click.UsageError(needed.advice) from None
     assert loaded is not None
     print(*map(visible_text, loaded.describe()), sep="\n")
+
+
+@click.command()
+@options.place
+@click.argument("column")
+@click.option("--table", metavar="NAME", help="The table with the names; by default the attached one.")
+@click.option("--item", metavar="COL", help="Its column of item codes; by default named as when attached.")
+def label(place: Place, column: str, table: str | None, item: str | None) -> None:
+    """Copy display names for item codes from COLUMN of a table. Run it again for new products."""
+    with place.open() as store:
+        named = store.label(column, table, item)
+    print(f"named {counted(named, 'item')}")
 
 
 @click.command("set")
@@ -165,4 +156,4 @@ def _lines(baskets: Iterable[list[int]], separator: str) -> str:
     return "".join([separator.join(map(str, basket)) + "\n" for basket in baskets])
 
 
-COMMANDS: list[click.Command] = [init, load, set_settings, spaces, drop_space, generate]
+COMMANDS: list[click.Command] = [init, load, label, set_settings, spaces, drop_space, generate]

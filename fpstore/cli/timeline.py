@@ -4,26 +4,34 @@ import csv
 import re
 import sys
 from collections import Counter
-from typing import Any
+from typing import Any, NamedTuple
 
 import click
 
 from fpstore.cli import options
-from fpstore.cli.answers import shown_labels, warn
-from fpstore.cli.demo import demo
 from fpstore.cli.options import Place
-from fpstore.cli.output import say, show, summary
-from fpstore.cli.setup import read_options
+from fpstore.cli.output import say, show, shown_labels, summary, warn
 from fpstore.model.changes import Changes
 from fpstore.model.listing import Listing, cell_text, visible_text
+from fpstore.model.patterns import Items
 from fpstore.model.periods import UNITS
 from fpstore.model.timeline import ItemsetChange
 
 _by = click.option("--by", type=click.Choice(UNITS), help="The period; by default, what suits the data.")
-_top = click.option("--top", type=click.IntRange(1), metavar="N", help="Only the first N rows.")
 _itemsets = click.option(
     "--itemsets", is_flag=True, help="Winners, losers and retainers over all frequent itemsets."
 )
+
+
+class _LoggedChange(NamedTuple):
+    """A row of `fp_changes`."""
+
+    version: int | None
+    change: str
+    items: Items
+    old_support: int
+    new_support: int
+    cause: str
 
 
 def _rows_of(changes: Changes, itemsets: bool) -> Listing[Any]:
@@ -44,7 +52,7 @@ def _rows_of(changes: Changes, itemsets: bool) -> Listing[Any]:
 @click.option("--version", type=int, metavar="N", help="This sync, not the last.")
 @click.option("--since", type=int, metavar="N", help="The net change from this version.")
 @_itemsets
-@_top
+@options.top
 @options.output_format
 def changes(
     place: Place, version: int | None, since: int | None, itemsets: bool, top: int | None, format: str
@@ -54,7 +62,10 @@ def changes(
         found = store.changes(version, since)
         warn(store, ())
         say(("" if since is None else f"from version {since} to ") + summary(found))
-        show(_rows_of(found, itemsets)[:top], format, shown_labels(store, format))
+        rows = _rows_of(found, itemsets)[:top]
+        if format != "table" and not itemsets:
+            rows = Listing(_LoggedChange, (_LoggedChange(found.version, *row) for row in rows))
+        show(rows, format, shown_labels(store, format))
 
 
 @click.command()
@@ -99,9 +110,9 @@ def _baskets_in(files: tuple[str, ...], reading: dict[str, Any]) -> list[list[st
 @click.option("--sweep", metavar="2%,1%,50", help="Count the patterns at each of these thresholds.")
 @options.as_of
 @_itemsets
-@_top
+@options.top
 @options.output_format
-@read_options
+@options.read_options
 def what_if(
     place: Place,
     insert: tuple[str, ...],
@@ -185,7 +196,7 @@ def trend(
 @click.option("--step-size", type=int, metavar="N", help="Go back N baskets at a time, not a period.")
 @click.option("--counts", is_flag=True, help="One row for each step, not for each pattern.")
 @options.threshold
-@_top
+@options.top
 @options.output_format
 def walk(
     place: Place,
@@ -212,7 +223,7 @@ def walk(
 @options.threshold
 @click.option("--closed", is_flag=True, help="Only closed patterns, for dense data.")
 @click.option("--alpha", default="5%", metavar="SHARE", help="The risk of calling any noise a trend (5%).")
-@_top
+@options.top
 @options.output_format
 def compare(
     place: Place,
@@ -253,4 +264,4 @@ def report(place: Place, out: str, title: str | None, by: str | None, min_confid
     print(f"wrote {visible_text(out)}")
 
 
-COMMANDS: list[click.Command] = [changes, runs, what_if, trend, walk, compare, report, demo]
+COMMANDS: list[click.Command] = [changes, runs, what_if, trend, walk, compare, report]

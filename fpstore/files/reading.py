@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import TYPE_CHECKING, Any
 
 from fpstore.files.account import Account
+from fpstore.files.labels import commonest_labels
 from fpstore.files.options import ReadOptions
 from fpstore.model.baskets import BasketChunk
 from fpstore.model.errors import InputError
@@ -44,11 +45,7 @@ class Reading:
 
     @property
     def labels(self) -> dict[str, str]:
-        """Each item's commonest label; of equally common ones, the first by code point."""
-        labels: dict[str, str] = {}
-        for (item, label), _ in sorted(self._label_counts.items(), key=lambda entry: (-entry[1], entry[0])):
-            labels.setdefault(item, label)
-        return labels
+        return commonest_labels(self._label_counts)
 
     def __iter__(self) -> Iterator[BasketChunk]:
         # Imported here and below, so that commands which read no file start without Arrow and numpy.
