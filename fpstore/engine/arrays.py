@@ -1,5 +1,6 @@
 """Ragged arrays, and growing flat ones."""
 
+import ctypes
 from collections.abc import Sequence
 from functools import cache
 from itertools import pairwise
@@ -125,7 +126,10 @@ def counters(state: Array) -> Any:
     return _structure_of(state.dtype).from_buffer(state)
 
 
-_structure_of = cache(np.ctypeslib.as_ctypes_type)
+@cache
+def _structure_of(record: Any) -> Any:
+    """numpy's own conversion uses a layout that Python 3.14 deprecates."""
+    return type("Counters", (ctypes.Structure,), {"_fields_": [(n, ctypes.c_int64) for n in record.names]})
 
 
 def aligned(size: int, dtype: Any) -> Array:

@@ -34,7 +34,7 @@ def kernel(function: Callable[..., Any]) -> Any:
     try:
         compiled.enable_caching()
     except RuntimeError:
-        logging.getLogger("fpstore").debug("no writable cache folder for %s", function.__name__)
+        _CompilationNotice.ending = "in every process, until you set NUMBA_CACHE_DIR to a writable folder"
     return compiled
 
 
@@ -60,13 +60,13 @@ def step(function: Callable[..., Any]) -> Any:
 
 
 class _CompilationNotice(event.Listener):
-    said = False
+    said, ending = False, "and is cached"
 
     def on_start(self, started: Any) -> None:
         if not self.said and started.data["dispatcher"].py_func.__module__.startswith(__package__):
             self.said = True
             logging.getLogger("fpstore").warning(
-                "Compiling fpstore's engine for this machine. This takes some seconds and is cached."
+                "Compiling fpstore's engine for this machine. This takes some seconds %s.", self.ending
             )
 
     def on_end(self, ended: Any) -> None:
