@@ -32,6 +32,7 @@ def time_what_if(store, baseline, trials, left_by):
 def time_walk(store, baseline, baskets, given):
     """Total seconds, ours and pyfim's, which mines at the middle steps of `given.samples` equal parts."""
     size = count_at(parse_share(given.step, "--step"), len(baskets))
+    store.walk(steps=1, step_size=size)
     walk, seconds = timed(store.walk, steps=given.steps, step_size=size)
     if walk.stopped:
         raise SystemExit(walk.stopped)

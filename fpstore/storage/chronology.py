@@ -61,4 +61,6 @@ def baskets_in(session: Session, space: Space, period: Period) -> Iterator[list[
 def newest(session: Session, space: Space, count: int) -> Iterator[list[Row]]:
     """Newest first."""
     order = f"ORDER BY {_DAY} DESC, occurred_at DESC NULLS LAST, basket DESC"
-    return session.stream(f"{_WHOLE_ROWS} {order} LIMIT ?", *space.id_range, count)
+    # SQLite sorts more slowly under a limit, even one that leaves nothing out.
+    limit = f"LIMIT {count:d}" if count < space.transactions else ""
+    return session.stream(f"{_WHOLE_ROWS} {order} {limit}", *space.id_range)
