@@ -131,7 +131,8 @@ class SqliteSession(Session):
         return self.rows("SELECT upper(type), name FROM sqlite_master WHERE type IN ('table', 'view')")
 
     def literal(self, value: Any) -> str:
-        return self.value("SELECT quote(?)", value)
+        # Older versions leave a number a number.
+        return self.value("SELECT CAST(quote(?) AS TEXT)", value)
 
     def _lock(self) -> None:
         self.execute("BEGIN IMMEDIATE")

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from pyroaring import BitMap
 
+from fpstore.model.errors import StoreError
 from fpstore.storage import journal
 from fpstore.storage.journal import Events
 from fpstore.storage.session import Session
@@ -22,6 +23,13 @@ EVERY_BASKET = -1
 
 def bitmap_of(slots: Any) -> BitMap:
     return BitMap(array("I", slots.astype(np.uint32).tobytes()))
+
+
+def _read(blob: bytes) -> BitMap:
+    try:
+        return BitMap.deserialize(blob)
+    except (ValueError, IndexError):
+        raise StoreError("the stored TID-lists are damaged; run verify --repair") from None
 
 
 def _odd_ones(values: Any) -> Any:
@@ -54,7 +62,7 @@ class TidLists:
     def of_item(self, item: int) -> BitMap:
         query = "SELECT slots FROM fpstore_tidlists WHERE space_id = ? AND item_id = ? AND chunk IN (?)"
         blobs = self._session.among(query, self._chunks, self._space.space_id, item)
-        stored = BitMap().union(*(BitMap.deserialize(blob) for (blob,) in blobs))
+        stored = BitMap().union(*(_read(blob) for (blob,) in blobs))
         flips = [events.slots if item == EVERY_BASKET else events.slots_with(item) for events in self._events]
         return stored ^ bitmap_of(_odd_ones(np.concatenate(flips)))
 
@@ -68,7 +76,7 @@ class TidLists:
         while found := {item: BitMap() for item in islice(remaining, 256)}:
             for chunk in self._chunks:
                 for item, blob in self._session.among(query, list(found), self._space.space_id, chunk):
-                    found[item] |= BitMap.deserialize(blob)
+                    found[item] |= _read(blob)
             yield from (
                 (item, slots ^ flips[item] if item in flips else slots) for item, slots in found.items()
             )
@@ -131,7 +139,7 @@ def _flip_chunk(session: Session, space: Space, chunk: int, bitmaps: dict[int, B
         )
         return
     for item, blob in session.among(f"SELECT item_id, slots {where} AND item_id IN (?)", list(bitmaps)):
-        bitmaps[item] ^= BitMap.deserialize(blob)
+        bitmaps[item] ^= _read(blob)
         if not bitmaps[item]:
             emptied.append(item)
             del bitmaps[item]

@@ -99,3 +99,9 @@ def test_a_sync_survives_a_lost_snapshot(db, store, caplog):
         cold.insert([["a"]], sync=True)
         assert cold.verify(every_space=True).problems == ()
     assert "snapshot" in caplog.text and db.class_ids() == ids
+
+
+def test_a_damaged_tidlist_is_an_error_that_names_the_cure(db, store):
+    db.sql("UPDATE fpstore_tidlists SET slots = ?", b"junk")
+    with fpstore.open(db.target) as cold, pytest.raises(fpstore.StoreError, match="verify --repair"):
+        cold.tids(["a"])
