@@ -3,9 +3,14 @@
 
 {% macro ratio(above, below) %}CAST({{ above }} AS double precision) / NULLIF({{ below }}, 0){% endmacro %}
 
-{# A range of the key reads one space's rows alone. On an equality, PostgreSQL without statistics would
-   also expect hundreds of times too few rows, and look up a page of counts for each. #}
-{% macro in_space(id) %}{{ id }} BETWEEN s.space_id * {{ SPACE_IDS }} AND s.space_id * {{ SPACE_IDS }} + {{ SPACE_IDS - 1 }}{% endmacro %}
+{# A range of the key lets SQLite read one space's rows alone. It would stop PostgreSQL scanning in parallel. #}
+{% macro in_space(id, space_id) -%}
+{% if dialect == "sqlite" -%}
+{{ id }} BETWEEN s.space_id * {{ SPACE_IDS }} AND s.space_id * {{ SPACE_IDS }} + {{ SPACE_IDS - 1 }}
+{%- else -%}
+s.space_id = {{ space_id }}
+{%- endif %}
+{%- endmacro %}
 
 CREATE VIEW fp_status AS
 SELECT s.name AS space, s.version, s.transactions, s.min_support, s.min_count, s.classes,
@@ -20,14 +25,14 @@ SELECT space, class_id, items, size, support, {{ ratio("support", "transactions"
 FROM (
     SELECT s.name AS space, c.class_id, c.items, c.size, s.transactions, {{ count("p", "c.class_id") }} AS support
     FROM fpstore_classes c
-    JOIN fpstore_spaces s ON {{ in_space("c.class_id") }}
+    JOIN fpstore_spaces s ON {{ in_space("c.class_id", "c.space_id") }}
     JOIN fpstore_class_counts p ON p.page = c.class_id / {{ PAGE }}
 ) AS counted;
 
 CREATE VIEW fp_class_items AS
 SELECT s.name AS space, c.class_id, member.value AS item
 FROM fpstore_classes c
-JOIN fpstore_spaces s ON {{ in_space("c.class_id") }}
+JOIN fpstore_spaces s ON {{ in_space("c.class_id", "c.space_id") }}
 CROSS JOIN {{ each_item("c.items") }};
 
 {# A closed pattern that is its own generator has no row among the generators. #}
@@ -39,7 +44,7 @@ LEFT JOIN fpstore_generators g ON g.class_id = c.class_id;
 CREATE VIEW fp_border AS
 SELECT s.name AS space, b.items, b.size, {{ count("p", "b.border_id") }} AS support
 FROM fpstore_border b
-JOIN fpstore_spaces s ON {{ in_space("b.border_id") }}
+JOIN fpstore_spaces s ON {{ in_space("b.border_id", "b.space_id") }}
 JOIN fpstore_border_counts p ON p.page = b.border_id / {{ PAGE }};
 
 {# Rule rows hold no counts, so neither a new N nor a new confidence rewrites one. #}
@@ -56,7 +61,7 @@ FROM (
            {{ count("x", "r.antecedent_class_id") }} AS antecedent_support,
            {{ count("y", "r.item_id") }} AS consequent_support
     FROM fpstore_rules r
-    JOIN fpstore_spaces s ON {{ in_space("r.class_id") }}
+    JOIN fpstore_spaces s ON {{ in_space("r.class_id", "r.class_id / " ~ SPACE_IDS) }}
     JOIN fpstore_class_counts whole ON whole.page = r.class_id / {{ PAGE }}
     JOIN fpstore_class_counts x ON x.page = r.antecedent_class_id / {{ PAGE }}
     JOIN fpstore_item_counts y ON y.page = (r.class_id / {{ SPACE_IDS }} * {{ SPACE_IDS }} + r.item_id) / {{ PAGE }}

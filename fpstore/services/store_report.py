@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from fpstore.analysis.class_index import ClassIndex
 from fpstore.analysis.measures import CountedRule
 from fpstore.analysis.rule_generation import counted_rules
-from fpstore.analysis.rule_query import DEFAULT_CONFIDENCE, Rule, RuleQuery
+from fpstore.analysis.rule_query import Rule, RuleQuery
 from fpstore.analysis.rule_selection import select_rules
 from fpstore.model.errors import PatternLimitError
 from fpstore.model.patterns import Items, PatternChange
@@ -20,6 +20,7 @@ from fpstore.reports.report_data import ReportData, TrendPoint, TrendSeries
 from fpstore.services.calendar import Calendar, total_in
 from fpstore.services.handle import Handle
 from fpstore.services.history import changes
+from fpstore.services.rules import confidence_for
 from fpstore.services.trends import Trend
 from fpstore.storage import history, items, views
 from fpstore.storage.session import Session
@@ -39,8 +40,7 @@ class _Movers(NamedTuple):
 def gather(
     handle: Handle, session: Session, space: Space, unit: str | None, min_confidence: Fraction | None
 ) -> ReportData:
-    choices = min_confidence, space.settings.min_confidence, DEFAULT_CONFIDENCE
-    confidence = next(choice for choice in choices if choice is not None)
+    confidence = confidence_for(space, min_confidence)
     index = ClassIndex(views.read_classes(session, space), space.transactions)
     rules, total_rules = _best_rules(index, confidence)
     calendar = Calendar(session, space)
