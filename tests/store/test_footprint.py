@@ -11,7 +11,6 @@ from benchmarks.workloads import read_workload
 from fpstore.engine.maintainer import Maintainer
 from fpstore.files.quest import generate_baskets
 from fpstore.storage.postgresql import PostgresqlSession
-from fpstore.storage.session import Session
 from fpstore.storage.sqlite import SqliteSession
 
 
@@ -50,9 +49,9 @@ def rows_read(monkeypatch):
     def counting_stream(method):
         return lambda self, sql, *parameters: (note(sql, rows) for rows in method(self, sql, *parameters))
 
-    monkeypatch.setattr(Session, "rows", counting(Session.rows))
     monkeypatch.setattr(PostgresqlSession, "among", counting(PostgresqlSession.among))
     for session in (SqliteSession, PostgresqlSession):
+        monkeypatch.setattr(session, "rows", counting(session.rows))
         monkeypatch.setattr(session, "stream", counting_stream(session.stream))
     return counts
 
