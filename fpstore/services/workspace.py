@@ -30,7 +30,8 @@ from fpstore.storage.spaces import Head, Space
 from fpstore.storage.tidlists import EVERY_BASKET, TidLists, bitmap_of
 
 _STAMP = f"{SNAPSHOT_FORMAT}-{sys.byteorder}"
-_MICROSECONDS_TO_SAVE_A_NODE = 0.3
+# On the scale of the fetcher's costs, which run high. Less, and a few baskets rewrite the whole snapshot.
+_MICROSECONDS_TO_SAVE_A_NODE = 1
 
 log = logging.getLogger("fpstore")
 
