@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from fpstore.api.base import Basket, StoreBase, optional_moment
 from fpstore.model.baskets import require_collection, text_basket
 from fpstore.model.changes import Changes
-from fpstore.model.errors import InputError
+from fpstore.model.errors import InputError, TooManyItemsets
 from fpstore.model.listing import Listing
 from fpstore.model.periods import check_unit, parse_period
 from fpstore.model.source import Key
@@ -181,13 +181,9 @@ class Timeline(StoreBase):
             compared = partial(compare, session, space, Calendar(session, space), periods, settings)
             try:
                 return compared(closed, level)
-            except InputError:
-                if closed:
-                    raise
-            # Any refusal but that of too many itemsets comes again here.
-            found = compared(True, level)
-            log.warning("a period has too many frequent itemsets, so only closed patterns are compared")
-            return found
+            except TooManyItemsets:
+                log.warning("a period has too many frequent itemsets, so only closed patterns are compared")
+            return compared(True, level)
 
         return self._handle.read(read)
 

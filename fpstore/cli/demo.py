@@ -12,7 +12,7 @@ import click
 
 import fpstore
 from fpstore.cli.output import summary
-from fpstore.model.listing import table_lines, visible_text
+from fpstore.model.text import table_lines, visible_text
 
 _LAST_SYNC = datetime(2025, 5, 1)
 # The demo plays an application, which knows SQL and nothing of fpstore.

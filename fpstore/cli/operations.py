@@ -14,8 +14,9 @@ import fpstore
 from fpstore.cli import options
 from fpstore.cli.options import Place
 from fpstore.cli.output import progress_bar, say, show
-from fpstore.model.listing import Listing, cell_text, visible_text
+from fpstore.model.listing import Listing
 from fpstore.model.source import Source
+from fpstore.model.text import cell_text, visible_text
 
 if TYPE_CHECKING:
     from fpstore.api.operations import Operations

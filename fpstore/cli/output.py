@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Any
 
 from fpstore.files.account import counted
 from fpstore.model.changes import Changes
-from fpstore.model.listing import Labels, Listing, visible_text
+from fpstore.model.listing import Listing
+from fpstore.model.text import Labels, visible_text
 
 if TYPE_CHECKING:
     from fpstore import Store

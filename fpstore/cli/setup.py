@@ -13,7 +13,7 @@ from fpstore.cli import options
 from fpstore.cli.options import Place
 from fpstore.cli.output import progress_bar, say, show, summary
 from fpstore.files.account import counted
-from fpstore.model.listing import visible_text
+from fpstore.model.text import visible_text
 
 
 @click.command()

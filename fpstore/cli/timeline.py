@@ -12,9 +12,10 @@ from fpstore.cli import options
 from fpstore.cli.options import Place
 from fpstore.cli.output import say, show, shown_labels, summary, warn
 from fpstore.model.changes import Changes
-from fpstore.model.listing import Listing, cell_text, visible_text
+from fpstore.model.listing import Listing
 from fpstore.model.patterns import Items
 from fpstore.model.periods import UNITS
+from fpstore.model.text import cell_text, visible_text
 from fpstore.model.timeline import ItemsetChange
 
 _by = click.option("--by", type=click.Choice(UNITS), help="The period; by default, what suits the data.")

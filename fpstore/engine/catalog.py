@@ -74,10 +74,6 @@ class Catalog:
     def supports(self) -> Array:
         return self.registry.tallies["support"]
 
-    @property
-    def previous_supports(self) -> Array:
-        return self.registry.tallies["previous"]
-
     def listed(self) -> Array:
         return np.flatnonzero(self.supports[: self.state.records]).astype(np.int32)
 

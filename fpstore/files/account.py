@@ -22,10 +22,6 @@ class Account:
     skipped: dict[str, Skipped] = field(default_factory=dict)  # by reason
     notes: list[str] = field(default_factory=list)
 
-    @property
-    def skipped_lines(self) -> int:
-        return sum(skipped.count for skipped in self.skipped.values())
-
     def skip(self, reason: str, count: int, places: Iterable[str]) -> None:
         if count:
             skipped = self.skipped.setdefault(reason, Skipped())

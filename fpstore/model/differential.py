@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 
 from pyroaring import BitMap
 
-from fpstore.model.errors import InputError
+from fpstore.model.errors import TooManyItemsets
 from fpstore.model.patterns import Item, Items, ItemsetChanges, PatternChange
 
 MAX_ITEMSETS = 3_000_000
@@ -24,7 +24,7 @@ def expanded(closed: ClosedPatterns) -> dict[Items, int]:
         total += len(levels[size])
         for items, support in levels[size].items():
             if max(2**longest, total + len(below)) > MAX_ITEMSETS:
-                raise InputError(
+                raise TooManyItemsets(
                     f"there are over {MAX_ITEMSETS:,} frequent itemsets; use the closed patterns"
                 )
             for place in range(size):

@@ -9,6 +9,10 @@ class InputError(FpstoreError, ValueError):
     """A setting, basket, file or argument is wrong."""
 
 
+class TooManyItemsets(InputError):
+    """There are too many frequent itemsets to list; the closed patterns can still be."""
+
+
 class StoreError(FpstoreError):
     """The database cannot be reached or used as a store."""
 

@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from fpstore.analysis.rule_query import Rule
-from fpstore.model.listing import visible_text
 from fpstore.model.patterns import Item, Items
+from fpstore.model.text import visible_text
 from fpstore.reports.report_data import ReportData, TrendSeries
 
 Figure = dict[str, Any]

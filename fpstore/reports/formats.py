@@ -14,8 +14,8 @@ from typing import Any, TextIO
 import orjson
 
 from fpstore.model.errors import InputError
-from fpstore.model.listing import Labels, table_lines
 from fpstore.model.patterns import ordered
+from fpstore.model.text import Labels, table_lines
 
 FORMATS = ("table", "csv", "json")
 

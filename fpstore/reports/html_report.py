@@ -7,8 +7,8 @@ from pathlib import Path
 
 from fpstore.analysis.rule_query import Rule
 from fpstore.model.errors import InputError
-from fpstore.model.listing import visible_text
 from fpstore.model.patterns import PatternChange
+from fpstore.model.text import visible_text
 from fpstore.reports import charts
 from fpstore.reports.report_data import ReportData
 

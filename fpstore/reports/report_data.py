@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from datetime import date
 
 from fpstore.analysis.rule_query import Rule
-from fpstore.model.listing import Labels, item_name
 from fpstore.model.patterns import Items, PatternChange
+from fpstore.model.text import Labels, item_name
 
 
 @dataclass(frozen=True, slots=True)

@@ -62,10 +62,6 @@ def newest_waiting(session: Session, space: Space, count: int) -> list[Row]:
     return session.rows(f"{_WAITING} WHERE space_id = ? {order} LIMIT ?", space.space_id, count)
 
 
-def waiting_with_keys(session: Session, space: Space, keys: Sequence[Key]) -> list[Row]:
-    return session.among(f"{_WAITING} WHERE space_id = ? AND basket IN (?)", keys, space.space_id)
-
-
 def remove(session: Session, space: Space, slots: Sequence[int]) -> None:
     session.among("DELETE FROM fpstore_baskets WHERE basket_id IN (?)", _ids(space, slots))
 

@@ -165,6 +165,9 @@ def space_row(space: Space) -> dict[str, Any]:
 def add_space(session: Session, name: str, settings: Settings) -> Space:
     space = Space(session.value("SELECT coalesce(max(space_id) + 1, 0) FROM fpstore_spaces"), name, settings)
     session.insert("fpstore_spaces", **space_row(space))
+    if session.dialect == "postgresql":
+        # Autovacuum ignores so small a table, and the views' plans depend on its size.
+        session.execute("ANALYZE fpstore_spaces")
     return space
 
 

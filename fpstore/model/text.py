@@ -1,0 +1,75 @@
+"""Values and tables as text that is safe to show in a terminal."""
+
+import math
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import chain, islice
+from numbers import Number
+
+from fpstore.model.patterns import Item, ordered
+
+Labels = Mapping[Item, str]
+
+# A table takes its column widths from this many rows, so that the rest can stream.
+MEASURED_ROWS = 1_000
+# A longer cell is shown whole, but pushes only its own line out.
+MAX_COLUMN_WIDTH = 60
+
+# Control characters, line separators, overrides of the text's direction and unpaired surrogates.
+_UNSAFE_TO_SHOW = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def visible_text(value: object) -> str:
+    """Text in which whatever could steer a terminal is spelled out, as in `\\x1b`."""
+    text = str(value)
+    return text if text.isprintable() else _UNSAFE_TO_SHOW.sub(lambda found: ascii(found[0])[1:-1], text)
+
+
+def item_name(item: Item, labels: Labels | None = None) -> str:
+    """An item with its label, if it has one. The code stays, since labels need not be unique."""
+    label = labels.get(item) if labels else None
+    return visible_text(f"{label} ({item})" if label and label != item else item)
+
+
+def cell_text(value: object, labels: Labels | None = None) -> str:
+    if isinstance(value, float):
+        if math.isnan(value):
+            return ""
+        return f"{value:.1e}" if 0 < abs(value) < 1e-4 else f"{value:.4f}"
+    if isinstance(value, str):
+        return item_name(value, labels)
+    if isinstance(value, tuple | list | set | frozenset):
+        members = value if isinstance(value, tuple | list) else ordered(value)
+        names = [_member_text(member, labels) for member in members]
+        return ", ".join(names) if names else "{}"
+    return "" if value is None else visible_text(value)
+
+
+def _member_text(member: object, labels: Labels | None) -> str:
+    if isinstance(member, tuple | list):
+        return "{" + cell_text(member, labels) + "}" if member else "{}"
+    name = item_name(member, labels)
+    return f'"{name}"' if "," in name or not name else name
+
+
+def table_lines(
+    columns: Sequence[str], rows: Iterable[Sequence[object]], labels: Labels | None = None
+) -> Iterator[str]:
+    """A plain-text table with numbers on the right, aligned by the width that a terminal gives each cell."""
+    from rich.cells import cell_len
+
+    rows = iter(rows)
+    first_rows = list(islice(rows, MEASURED_ROWS))
+    numeric = [any(isinstance(row[place], Number) for row in first_rows) for place in range(len(columns))]
+    header = [visible_text(column) for column in columns]
+    measured = [[cell_text(value, labels) for value in row] for row in first_rows]
+    widths = [
+        min(MAX_COLUMN_WIDTH, max(map(cell_len, cells))) for cells in zip(header, *measured, strict=True)
+    ]
+    streamed = ([cell_text(value, labels) for value in row] for row in rows)
+    for cells in chain([header, ["-" * width for width in widths]], measured, streamed):
+        padded = []
+        for cell, width, on_right in zip(cells, widths, numeric, strict=True):
+            padding = " " * (width - (len(cell) if cell.isascii() else cell_len(cell)))
+            padded.append(padding + cell if on_right else cell + padding)
+        yield "  ".join(padded).rstrip(" ")
