@@ -28,7 +28,7 @@ def read_workload(data_folder: Path | str, name: str) -> list[list[int]]:
 
 def _data_folder(text: str) -> Path:
     if not (Path(text) / "fimi").is_dir():
-        print(f"There is no fimi folder in {text}, so nothing was run.", file=sys.stderr)
+        print(f"There is no data folder {text} with fimi/ in it, so nothing was run.", file=sys.stderr)
         sys.exit(0)
     return Path(text)
 
