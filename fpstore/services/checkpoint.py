@@ -8,8 +8,8 @@ from fpstore.storage.session import Session
 from fpstore.storage.spaces import Space
 
 # The snapshot and the blobs catch up with the journal once it has this many versions or baskets.
-_JOURNAL_VERSIONS = 1000
-_SNAPSHOT_BASKETS, _SNAPSHOT_SHARE = 1000, 1 / 50
+_JOURNAL_VERSIONS, _JOURNAL_BASKETS = 1000, 200_000
+_SNAPSHOT_BASKETS, _SNAPSHOT_SHARE = 1000, 1 / 10
 _TIDLIST_BASKETS, _TIDLIST_SHARE = 30_000, 1 / 50
 
 
@@ -17,10 +17,8 @@ def checkpoint(session: Session, space: Space, old: Space, live: LiveSpace, batc
     """Journal the batch, and bring the snapshot and the blobs up to date if they are due."""
 
     def is_due(version: int, lag: int, baskets: int, share: float) -> bool:
-        too_long = space.version - version > _JOURNAL_VERSIONS or lag > max(
-            baskets, share * space.transactions
-        )
-        return too_long or not old.is_built
+        allowed = min(max(baskets, share * space.transactions), _JOURNAL_BASKETS)
+        return lag > allowed or space.version - version > _JOURNAL_VERSIONS or not old.is_built
 
     events = events_of(batch)
     space.snapshot_lag += len(batch.slots)
