@@ -107,7 +107,10 @@ def _import(library: str) -> None:
 
 
 def _mine_frame(library: str, baskets: Baskets, share: str) -> str:
-    miner, table = importlib.import_module(library).fpgrowth, _one_hot(baskets)
+    # Sparse item numbers would make the table huge.
+    numbers = {item: number for number, item in enumerate(set(chain.from_iterable(baskets)))}
+    table = _one_hot([[numbers[item] for item in basket] for basket in baskets])
+    miner = importlib.import_module(library).fpgrowth
     try:
         return f"{timed(miner, table, min_support=float(share[:-1]) / 100)[1]:.2f} s"
     except MemoryError:
