@@ -97,3 +97,8 @@ def as_classes(listed):
     assert len(found) == len(listed), "a class is listed twice"
     assert all(len(c.generators) == len(found[frozenset(c.items)][1]) for c in listed)
     return found
+
+
+def as_changes(changes):
+    """fpstore's changes in the shape that `changes` returns."""
+    return {frozenset(c.items): (c.change, c.old_support, c.new_support) for c in changes.all}

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from pyroaring import BitMap
 
-from fpstore.engine.arrays import Itemsets
+from fpstore.engine.arrays import Itemsets, distinct
 from fpstore.engine.rules import rules_of
 from fpstore.model.errors import FpstoreError
 from fpstore.model.patterns import Items
@@ -116,7 +116,7 @@ class Audit:
 
     @cached_property
     def item_slots(self) -> dict[int, BitMap]:
-        data, items = self.fresh.engine.data, np.flatnonzero(np.bincount(self.baskets.baskets.items))
+        data, items = self.fresh.engine.data, distinct(self.baskets.baskets.items)
         assert data is not None
         found = {item: bitmap_of(data.slots_with(item)) for item in items.tolist()}
         return found | {EVERY_BASKET: bitmap_of(self.baskets.slots)}

@@ -50,8 +50,7 @@ def check_intact(batch: Batch, item_count: int, name: str = "the stored copy of 
 
 
 def stored_batch(rows: list[Row], item_count: int) -> Batch:
-    check_intact(batch := Baskets.stored(rows).batch, item_count)
-    return batch
+    return checked_baskets([rows], item_count).batch
 
 
 def checked_baskets(parts: Iterable[list[Row]], item_count: int) -> Baskets:

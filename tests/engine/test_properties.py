@@ -10,10 +10,6 @@ from tests import oracle
 from tests.scenarios import random_baskets, random_threshold
 
 
-def as_changes(changes):
-    return {frozenset(c.items): (c.change, c.old_support, c.new_support) for c in changes.all}
-
-
 @pytest.mark.parametrize("seed", range(150))
 def test_updates_match_brute_force(seed):
     rng = random.Random(seed)
@@ -41,7 +37,7 @@ def test_updates_match_brute_force(seed):
         assert {frozenset(b.items): b.support for b in space.border()} == oracle.border(
             after, min_count, floor
         )
-        assert as_changes(changes) == oracle.changes(before, old_min_count, after, min_count)
+        assert oracle.as_changes(changes) == oracle.changes(before, old_min_count, after, min_count)
 
 
 @pytest.mark.parametrize("seed", range(30))

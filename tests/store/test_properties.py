@@ -11,10 +11,6 @@ from tests import oracle
 from tests.scenarios import random_baskets, random_threshold
 
 
-def as_changes(changes):
-    return {frozenset(c.items): (c.change, c.old_support, c.new_support) for c in changes.all}
-
-
 @pytest.fixture
 def rng(request, monkeypatch):
     """Also makes tiny stores take the paths of large ones: piecemeal reads, and checkpoints."""
@@ -84,8 +80,8 @@ def test_plain_sql_matches_brute_force(db, rng):
         min_count = oracle.min_count_for(after, **threshold)
         db.assert_exact(after, min_count, floor=floor)
         assert db.rules() == ({} if confidence is None else oracle.rules(after, min_count, confidence))
-        assert as_changes(changes) == oracle.changes(before, old_min_count, after, min_count)
-        assert changes.version == old_version or db.changes(changes.version) == as_changes(changes)
+        assert oracle.as_changes(changes) == oracle.changes(before, old_min_count, after, min_count)
+        assert changes.version == old_version or db.changes(changes.version) == oracle.as_changes(changes)
         ids = db.class_ids()
         assert all(ids[items] == old_ids[items] for items in ids.keys() & old_ids.keys())
         itemset = draw(1)[0][:2]
@@ -114,7 +110,7 @@ def test_what_if_matches_brute_force_and_writes_nothing(db, rng):
 
             after = [b for tid, b in (baskets | replaced).items() if tid not in deleted] + inserted
             min_count = oracle.min_count_for(after, **threshold)
-            assert as_changes(changes) == oracle.changes(synced, 8, after, min_count)
+            assert oracle.as_changes(changes) == oracle.changes(synced, 8, after, min_count)
             winners = oracle.frequent(after, min_count).keys() - oracle.frequent(synced, 8).keys()
             assert {frozenset(row.items) for row in changes.itemsets().winners} == winners
         assert (db.sql("SELECT * FROM fpstore_store"), db.sql("SELECT * FROM fp_status")) == stored

@@ -9,9 +9,9 @@ import fpstore
 from fpstore import InputError
 from fpstore.services import checkpoint
 from tests import oracle
-from tests.oracle import baskets_of
+from tests.oracle import as_changes, baskets_of
 from tests.scenarios import random_baskets, random_threshold
-from tests.store.test_properties import as_changes, edit_at_random
+from tests.store.test_properties import edit_at_random
 
 
 def assert_net_change(changes, before, old_min_count, after, min_count):

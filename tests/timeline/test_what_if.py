@@ -8,9 +8,8 @@ import sqlalchemy
 import fpstore
 from fpstore import InputError
 from tests import oracle
-from tests.oracle import baskets_of
+from tests.oracle import as_changes, baskets_of
 from tests.scenarios import random_baskets
-from tests.store.test_properties import as_changes
 
 
 @pytest.mark.parametrize("seed", range(2))
