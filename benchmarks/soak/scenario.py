@@ -20,7 +20,7 @@ from threading import Event, Lock
 import psycopg
 
 import fpstore
-from fpstore.storage.baskets import STORED
+from fpstore.storage.tables.baskets import STORED
 from tests import oracle
 from tests.clients import Client
 from tests.postgres import Server

@@ -12,13 +12,14 @@ from fpstore.model.listing import ItemsetListing, Listing, RuleListing
 from fpstore.model.patterns import EquivalenceClass, Itemset
 from fpstore.model.source import Key
 from fpstore.model.threshold import Share, parse_count, parse_share
-from fpstore.services import answers, patterns
-from fpstore.services.answers import StoredBasket
-from fpstore.services.collector import seldom_collecting
-from fpstore.services.handle import Result
-from fpstore.services.summary import SpaceSummary, summarise
-from fpstore.storage import items as stored_items
-from fpstore.storage import views
+from fpstore.services.query import patterns
+from fpstore.services.query import support as answers
+from fpstore.services.query.summary import SpaceSummary, summarise
+from fpstore.services.query.support import StoredBasket
+from fpstore.services.state.context import Result
+from fpstore.services.state.gc_tuning import seldom_collecting
+from fpstore.storage.tables import items as stored_items
+from fpstore.storage.tables import views
 
 if TYPE_CHECKING:
     from fpstore.analysis.recommender import Recommendation
@@ -43,7 +44,7 @@ class Answers(StoreBase):
     def classes(self) -> ItemsetListing[EquivalenceClass]:
         """Every frequent class, commonest first."""
         with seldom_collecting():
-            return self._handle.read(
+            return self._context.read(
                 lambda session, space: ItemsetListing(
                     EquivalenceClass, views.read_classes(session, space), space.transactions
                 )
@@ -84,8 +85,8 @@ class Answers(StoreBase):
     ) -> Result:
         where, limit = PatternFilter(_wanted(containing), min_size, max_size), _optional_top(top)
         with seldom_collecting():
-            return self._handle.read(
-                lambda session, space: read(session, space, self._warm, kind, where, limit)
+            return self._context.read(
+                lambda session, space: read(session, space, self._cache, kind, where, limit)
             )
 
     def count(
@@ -98,8 +99,8 @@ class Answers(StoreBase):
     ) -> int:
         """How many rows `patterns` would give, without listing them."""
         where = PatternFilter(_wanted(containing), min_size, max_size)
-        return self._handle.read(
-            lambda session, space: patterns.count(session, space, self._warm, kind, where)
+        return self._context.read(
+            lambda session, space: patterns.count(session, space, self._cache, kind, where)
         )
 
     def border(self, **filters: Any) -> ItemsetListing[Any]:
@@ -120,7 +121,7 @@ class Answers(StoreBase):
         Also takes min_lift, min_size, max_size, max_antecedent_size, max_consequent_size, non_redundant,
         every_rule, sort and top.
         """
-        from fpstore.services.rules import rules
+        from fpstore.services.query.rules import rules
 
         parsed = RuleQuery.parse(
             antecedent=_wanted(antecedent),
@@ -128,50 +129,50 @@ class Answers(StoreBase):
             containing=_wanted(containing),
             **query,
         )
-        return rules(self._handle, self._warm, parsed, _optional_confidence(min_confidence))
+        return rules(self._context, self._cache, parsed, _optional_confidence(min_confidence))
 
     def recommend(
         self, cart: Basket, top: int | None = 10, min_confidence: Share | None = None
     ) -> Listing["Recommendation"]:
         """The best items that are not in the cart, each once, with the rule behind it."""
-        from fpstore.services.rules import recommender
+        from fpstore.services.query.rules import recommender
 
         in_cart, limit = text_basket(cart), _optional_top(top)
-        return recommender(self._handle, self._warm, _optional_confidence(min_confidence)).recommend(
+        return recommender(self._context, self._cache, _optional_confidence(min_confidence)).recommend(
             in_cart, limit
         )
 
     def support(self, items: Basket) -> int:
         """How many baskets hold all these items, whether or not that is frequent."""
         wanted = text_basket(items)
-        return len(self._handle.read(lambda session, space: answers.slots_of(session, space, wanted)))
+        return len(self._context.read(lambda session, space: answers.slots_of(session, space, wanted)))
 
     def tids(self, items: Basket) -> list[Key]:
         """The keys of the baskets that hold all these items, ascending."""
         wanted = text_basket(items)
-        return self._handle.read(lambda session, space: answers.keys_of(session, space, wanted))
+        return self._context.read(lambda session, space: answers.keys_of(session, space, wanted))
 
     def baskets(self, items: Basket = (), top: int | None = None) -> Listing[StoredBasket]:
         """The baskets that hold all these items, in the order of their keys."""
         wanted, limit = text_basket(items), _optional_top(top)
-        found = self._handle.read(
+        found = self._context.read(
             lambda session, space: answers.baskets_with(session, space, self._source, wanted, limit)
         )
         return Listing(StoredBasket, found)
 
     def labels(self) -> dict[str, str]:
         """The display names that `load` or `label` gave to item codes."""
-        return self._handle.read(lambda session, _: stored_items.read_labels(session))
+        return self._context.read(lambda session, _: stored_items.read_labels(session))
 
     def summary(self) -> SpaceSummary:
         """This space's settings and size."""
-        return self._handle.read(summarise)
+        return self._context.read(summarise)
 
     def commonest_item(self) -> Itemset | None:
         """The item in the most baskets, frequent or not: no higher count gives a pattern."""
-        return self._handle.read(answers.commonest_item)
+        return self._context.read(answers.commonest_item)
 
     def unknown_items(self, items: Basket) -> dict[str, str | None]:
         """Those of the items that the store has never seen, each with a likely spelling or None."""
         wanted = text_basket(items)
-        return self._handle.read(lambda session, _: answers.unknown_items(session, wanted))
+        return self._context.read(lambda session, _: answers.unknown_items(session, wanted))

@@ -6,8 +6,8 @@ from typing import Self
 
 from fpstore.model.source import Source
 from fpstore.model.times import Moment, parse_moment
-from fpstore.services.handle import Handle
-from fpstore.services.warm import Warm
+from fpstore.services.query.cache import Cache
+from fpstore.services.state.context import Context
 
 Basket = Iterable[str | int | None]
 
@@ -17,14 +17,14 @@ def optional_moment(value: Moment | None, name: str) -> datetime | None:
 
 
 class StoreBase:
-    def __init__(self, handle: Handle) -> None:
-        self._handle = handle
-        self._warm = Warm()
+    def __init__(self, context: Context) -> None:
+        self._context = context
+        self._cache = Cache()
 
     def close(self) -> None:
-        self._handle.workspace = None
-        self._warm = Warm()
-        self._handle.database.close()
+        self._context.workspace = None
+        self._cache = Cache()
+        self._context.database.close()
 
     def __enter__(self) -> Self:
         return self
@@ -33,12 +33,12 @@ class StoreBase:
         self.close()
 
     def __repr__(self) -> str:
-        return f"<Store: space {self.space!r} in {self._handle.database.name}>"
+        return f"<Store: space {self.space!r} in {self._context.database.name}>"
 
     @property
     def space(self) -> str:
-        return self._handle.space_name
+        return self._context.space_name
 
     @property
     def _source(self) -> Source:
-        return self._handle.database.memo["source"]
+        return self._context.database.memo["source"]

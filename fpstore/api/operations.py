@@ -15,13 +15,13 @@ from fpstore.model.source import Source
 from fpstore.model.threshold import Share, parse_share
 from fpstore.model.times import Moment
 from fpstore.model.verification import Verification
-from fpstore.services import install
-from fpstore.services.attach_script import attach_script
-from fpstore.services.handle import Handle, Progress
-from fpstore.services.lookout import Lookout, Sighting
-from fpstore.services.status import Status, statuses
-from fpstore.services.sync import sync
-from fpstore.services.worker import Worker
+from fpstore.services.admin import lifecycle
+from fpstore.services.admin.dry_run import attach_script
+from fpstore.services.admin.status import Status, statuses
+from fpstore.services.state.context import Context, Progress
+from fpstore.services.sync.alerts import Alerts, Sighting
+from fpstore.services.sync.run import sync
+from fpstore.services.sync.worker import Worker
 from fpstore.storage.database import Database, Target
 
 Duration = str | timedelta
@@ -32,15 +32,15 @@ log = logging.getLogger("fpstore")
 class Operations(StoreBase):
     def status(self, max_lag: Duration | None = None) -> Status:
         """This space's freshness and health. `ok` is false if it is broken, or more than `max_lag` behind."""
-        return statuses(self._handle, _optional_lag(max_lag), every_space=False)[0]
+        return statuses(self._context, _optional_lag(max_lag), every_space=False)[0]
 
     def statuses(self, max_lag: Duration | None = None) -> Listing[Status]:
         """The status of every space."""
-        return Listing(Status, statuses(self._handle, _optional_lag(max_lag), every_space=True))
+        return Listing(Status, statuses(self._context, _optional_lag(max_lag), every_space=True))
 
     def sync_spaces(self, as_of: Moment | None = None) -> dict[str, Changes]:
         """Like `sync`, but returns every space's changes."""
-        return sync(self._handle, as_of=optional_moment(as_of, "as_of"))
+        return sync(self._context, as_of=optional_moment(as_of, "as_of"))
 
     def work(
         self,
@@ -59,34 +59,34 @@ class Operations(StoreBase):
         if not 0 < interval <= 86_400:
             raise InputError(f"interval must be above 0 and at most 86400 seconds, not {interval}")
         share = parse_share(near, "near")
-        lookout = Lookout(self._handle, share) if on_sighting else None
+        alerts = Alerts(self._context, share) if on_sighting else None
 
         def tell(changed: dict[str, Changes]) -> None:
             if on_sync and self.space in changed:
                 on_sync(changed[self.space])
-            if lookout and on_sighting:
+            if alerts and on_sighting:
                 try:
-                    sightings = lookout.sightings(changed)
+                    sightings = alerts.sightings(changed)
                 except StoreError as error:
                     log.warning("This sync's winners and losers are only in fp_changes: %s", error)
                     return
                 for sighting in sightings:
                     on_sighting(sighting)
 
-        Worker(self._handle, interval, stop or Event()).run(tell)
+        Worker(self._context, interval, stop or Event()).run(tell)
 
     def verify(self, repair: bool = False, every_space: bool = False) -> Verification:
         """Compare all that is stored with the source and a fresh mine. The result is true if they agree."""
-        from fpstore.services.verify import verify
+        from fpstore.services.admin.verify import verify
 
-        return verify(self._handle, repair, every_space)
+        return verify(self._context, repair, every_space)
 
     def drop_space(self, name: str) -> None:
-        install.drop_space(self._handle, name)
+        lifecycle.drop_space(self._context, name)
 
     def uninstall(self) -> None:
         """Remove the triggers, the views and every space. The baskets' table stays."""
-        install.uninstall(self._handle)
+        lifecycle.uninstall(self._context)
 
 
 def _optional_lag(max_lag: Duration | None) -> timedelta | None:
@@ -101,30 +101,30 @@ def open_operations(
     scheduler: Any = None,
 ) -> Operations:
     """A store for work on all its spaces, whatever their names. A space that is named must exist."""
-    handle = Handle(Database(db, schema), space or "", progress, scheduler)
+    context = Context(Database(db, schema), space or "", progress, scheduler)
     try:
-        head = install.open_store(handle)
-        handle.space_name = (head.space(space) if space else head.spaces[0]).name
+        head = lifecycle.open_store(context)
+        context.space_name = (head.space(space) if space else head.spaces[0]).name
     except BaseException:
-        handle.database.close()
+        context.database.close()
         raise
-    return Operations(handle)
+    return Operations(context)
 
 
 def attach_sql(db: Target, source: Source, space: str, schema: str | None = None, **settings: Any) -> str:
     """The SQL that `attach` would run. Changes nothing."""
     checked = Settings.parse(**settings)
     with Database(db, schema, create=True, must_exist=True) as database:
-        return attach_script(Handle(database, space), source, checked)
+        return attach_script(Context(database, space), source, checked)
 
 
 def upgrade(db: Target, schema: str | None = None) -> tuple[int, int]:
     """Migrate a store, as opening it does. Returns its format before and after."""
     with Database(db, schema) as database:
-        return install.upgrade(Handle(database, ""))
+        return lifecycle.upgrade(Context(database, ""))
 
 
 def uninstall(db: Target, schema: str | None = None) -> None:
     """Remove a store, even one that is too damaged to open."""
     with Database(db, schema) as database:
-        install.uninstall(Handle(database, ""))
+        lifecycle.uninstall(Context(database, ""))

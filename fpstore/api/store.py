@@ -13,18 +13,19 @@ from fpstore.model.listing import Listing
 from fpstore.model.settings import DEFAULT_SPACE, Settings
 from fpstore.model.source import Source
 from fpstore.model.times import Moment
-from fpstore.services import edits, install
-from fpstore.services.handle import Handle, Progress
-from fpstore.services.summary import SpaceSummary, list_spaces
-from fpstore.services.sync import sync as sync_all
-from fpstore.storage import transactions
+from fpstore.services.admin import lifecycle
+from fpstore.services.ingest import edits
+from fpstore.services.query.summary import SpaceSummary, list_spaces
+from fpstore.services.state.context import Context, Progress
+from fpstore.services.sync.run import sync as sync_all
 from fpstore.storage.database import Database, Target
 from fpstore.storage.session import Session
+from fpstore.storage.source import transactions
 
 if TYPE_CHECKING:
     from sqlalchemy import Connection
 
-    from fpstore.services.load import Loaded
+    from fpstore.services.ingest.load import Loaded
 
 Result = TypeVar("Result")
 
@@ -40,8 +41,8 @@ def create(
 ) -> "Store":
     """Make a store with its own `transactions` table, or add a space to the store that is there."""
     checked = Settings.parse(**settings)
-    handle = Handle(Database(db, schema, create=True), space, progress, scheduler)
-    return _opened(handle, lambda: install.create(handle, checked))
+    context = Context(Database(db, schema, create=True), space, progress, scheduler)
+    return _opened(context, lambda: lifecycle.create(context, checked))
 
 
 def attach(
@@ -60,8 +61,8 @@ def attach(
 ) -> "Store":
     """Make a store over an existing table that has one row for each item of each basket."""
     source, checked = Source(table, basket, item, time, where), Settings.parse(**settings)
-    handle = Handle(Database(db, schema, create=True, must_exist=True), space, progress, scheduler)
-    return _opened(handle, lambda: install.attach(handle, source, checked))
+    context = Context(Database(db, schema, create=True, must_exist=True), space, progress, scheduler)
+    return _opened(context, lambda: lifecycle.attach(context, source, checked))
 
 
 def open(
@@ -73,8 +74,8 @@ def open(
     scheduler: Any = None,
 ) -> "Store":
     """With `scheduler`, a Dask client or address, first builds and rebuilds run on that cluster."""
-    handle = Handle(Database(db, schema), space, progress, scheduler)
-    return _opened(handle, lambda: install.open_store(handle).space(space))
+    context = Context(Database(db, schema), space, progress, scheduler)
+    return _opened(context, lambda: lifecycle.open_store(context).space(space))
 
 
 def load(
@@ -87,7 +88,7 @@ def load(
     **options: Any,
 ) -> "Store":
     """`Store.load`, which first makes the store or the space if need be. `store.loaded` is the account."""
-    store = Store(Handle(Database(db, schema, create=True), space, progress))
+    store = Store(Context(Database(db, schema, create=True), space, progress))
     try:
         store.load(source, **options)
     except BaseException:
@@ -99,18 +100,18 @@ def load(
 def spaces(db: Target, *, schema: str | None = None) -> Listing[SpaceSummary]:
     """Every space of a store, with its settings."""
     with Database(db, schema) as database:
-        handle = Handle(database, DEFAULT_SPACE)
-        install.open_store(handle)
-        return list_spaces(handle)
+        context = Context(database, DEFAULT_SPACE)
+        lifecycle.open_store(context)
+        return list_spaces(context)
 
 
-def _opened(handle: Handle, prepare: Callable[[], object]) -> "Store":
+def _opened(context: Context, prepare: Callable[[], object]) -> "Store":
     try:
         prepare()
     except BaseException:
-        handle.database.close()
+        context.database.close()
         raise
-    return Store(handle)
+    return Store(context)
 
 
 class Store(Answers, Timeline, Operations):
@@ -120,16 +121,16 @@ class Store(Answers, Timeline, Operations):
 
     def load(self, source: Any, **options: Any) -> "Loaded":
         """Add the baskets of paths, "-" or frames and sync, all or nothing. Also takes settings."""
-        from fpstore.services.load import load
+        from fpstore.services.ingest.load import load
 
-        self.loaded = load(self._handle, source, options)
+        self.loaded = load(self._context, source, options)
         return self.loaded
 
     def label(self, column: str, table: str | None = None, item: str | None = None) -> int:
         """Copy display names from a column of the attached table, or of another. Returns how many."""
-        from fpstore.services.labels import copy_labels
+        from fpstore.services.ingest.labels import copy_labels
 
-        return copy_labels(self._handle, column, table, item)
+        return copy_labels(self._context, column, table, item)
 
     def insert(
         self,
@@ -152,26 +153,28 @@ class Store(Answers, Timeline, Operations):
     ) -> Result:
         edits.require_own_table(self._source)
         if not sync:
-            return self._handle.database.run("edit", change, connection)
+            return self._context.database.run("edit", change, connection)
         results: list[Result] = []
-        sync_all(self._handle, edit=lambda session: results.append(change(session)), connection=connection)
+        sync_all(self._context, edit=lambda session: results.append(change(session)), connection=connection)
         return results[-1]
 
     def sync(self, as_of: Moment | None = None, connection: "Connection | None" = None) -> Changes:
         """Apply the queue to every space, atomically. Time windows end at `as_of`, or now."""
-        return self._own(sync_all(self._handle, as_of=optional_moment(as_of, "as_of"), connection=connection))
+        return self._own(
+            sync_all(self._context, as_of=optional_moment(as_of, "as_of"), connection=connection)
+        )
 
     def set(
         self, as_of: Moment | None = None, connection: "Connection | None" = None, **settings: Any
     ) -> Changes:
         """Change settings and apply the queue, atomically."""
         return self._own(
-            sync_all(self._handle, settings, optional_moment(as_of, "as_of"), connection=connection)
+            sync_all(self._context, settings, optional_moment(as_of, "as_of"), connection=connection)
         )
 
     def _own(self, changes: dict[str, Changes]) -> Changes:
         return (
             changes[self.space]
             if self.space in changes
-            else self._handle.read(lambda *_: changes[self.space])
+            else self._context.read(lambda *_: changes[self.space])
         )

@@ -19,16 +19,17 @@ from fpstore.model.source import Key
 from fpstore.model.threshold import Share, Threshold, parse_count, parse_share
 from fpstore.model.timeline import Crossing, PeriodSupport, Run, SweepPoint, Walk
 from fpstore.model.times import Moment, parse_moment
-from fpstore.services import edits, history
-from fpstore.services.calendar import Calendar
-from fpstore.storage.history import read_runs
+from fpstore.services.ingest import edits
+from fpstore.services.timeline import history
+from fpstore.services.timeline.periods import Calendar
 from fpstore.storage.session import Session
-from fpstore.storage.spaces import Space
+from fpstore.storage.tables.history import read_runs
+from fpstore.storage.tables.spaces import Space
 
 if TYPE_CHECKING:
     from fpstore.analysis.period_comparison import PeriodComparison
-    from fpstore.services.trends import Trend
-    from fpstore.services.what_if import Supposition
+    from fpstore.services.timeline.trends import Trend
+    from fpstore.services.timeline.what_if import Supposition
 
 Result = TypeVar("Result")
 
@@ -40,13 +41,13 @@ class Timeline(StoreBase):
 
     def runs(self) -> Listing[Run]:
         """The syncs that the history keeps, oldest first."""
-        return Listing(Run, self._handle.read(read_runs))
+        return Listing(Run, self._context.read(read_runs))
 
     def changes(self, version: int | None = None, since: int | None = None) -> Changes:
         """What one sync changed, by default the last. With `since`, the net change from that version."""
         until, after = _optional_version(version, "version"), _optional_version(since, "since")
-        return self._handle.read(
-            lambda session, space: history.changes(self._handle, session, space, until, after)
+        return self._context.read(
+            lambda session, space: history.changes(self._context, session, space, until, after)
         )
 
     def what_if(
@@ -60,21 +61,21 @@ class Timeline(StoreBase):
         as_of: Moment | None = None,
     ) -> Changes:
         """The changes that a sync would make after these edits. `delete_between` leaves out its end."""
-        from fpstore.services.what_if import what_if
+        from fpstore.services.timeline.what_if import what_if
 
         supposed = self._supposition(insert, delete, replace, delete_between, as_of)
-        return what_if(self._handle, supposed, {"min_support": min_support, "min_count": min_count})
+        return what_if(self._context, supposed, {"min_support": min_support, "min_count": min_count})
 
     def sweep(self, thresholds: Iterable[Share | int], **supposed: Any) -> Listing[SweepPoint]:
         """Pattern counts at each threshold (an integer is a count), after any of `what_if`'s edits."""
-        from fpstore.services.what_if import sweep
+        from fpstore.services.timeline.what_if import sweep
 
         require_collection(thresholds, "the thresholds")
         parsed = [
             Threshold.parse(min_count=each) if isinstance(each, Integral) else Threshold.parse(each)
             for each in thresholds
         ]
-        return sweep(self._handle, self._supposition(**supposed), parsed)
+        return sweep(self._context, self._supposition(**supposed), parsed)
 
     def _supposition(
         self,
@@ -84,7 +85,7 @@ class Timeline(StoreBase):
         delete_between: tuple[Moment, Moment] | None = None,
         as_of: Moment | None = None,
     ) -> "Supposition":
-        from fpstore.services.what_if import Supposition
+        from fpstore.services.timeline.what_if import Supposition
 
         if not isinstance(replace := replace or {}, Mapping):
             raise InputError("replace must map each tid to its new basket, as in {7: ['milk']}")
@@ -121,7 +122,7 @@ class Timeline(StoreBase):
         min_count: int | None,
         ask: Callable[["Trend"], Result],
     ) -> Result:
-        from fpstore.services.trends import Trend
+        from fpstore.services.timeline.trends import Trend
 
         if not (wanted := text_basket(items)):
             raise InputError("a trend needs at least one item")
@@ -130,7 +131,7 @@ class Timeline(StoreBase):
             threshold = space.settings.threshold.replaced(min_support, min_count)
             return ask(Trend(session, space, Calendar(session, space), wanted, threshold))
 
-        return self._handle.read(read)
+        return self._context.read(read)
 
     def walk(
         self,
@@ -144,7 +145,7 @@ class Timeline(StoreBase):
 
         `steps` alone cuts all the baskets into so many equal parts.
         """
-        from fpstore.services.walk import strides_by_count, strides_by_period, walk
+        from fpstore.services.timeline.retrospective import strides_by_count, strides_by_period, walk
 
         unit = check_unit(by)
         most = None if steps is None else parse_count(steps, "steps")
@@ -158,9 +159,9 @@ class Timeline(StoreBase):
                 strides = strides_by_period(Calendar(session, space), unit, most)
             else:
                 strides = strides_by_count(space.transactions, most, size)
-            return walk(self._handle, session, space, strides, threshold)
+            return walk(self._context, session, space, strides, threshold)
 
-        return self._handle.read(read)
+        return self._context.read(read)
 
     def compare(
         self,
@@ -172,7 +173,7 @@ class Timeline(StoreBase):
         alpha: Share = 0.05,
     ) -> "PeriodComparison":
         """The itemsets that are frequent in either period, those that differ most surely first."""
-        from fpstore.services.compare import compare
+        from fpstore.services.timeline.compare import compare
 
         periods, level = (parse_period(old), parse_period(new)), parse_share(alpha, "alpha")
 
@@ -185,7 +186,7 @@ class Timeline(StoreBase):
                 log.warning("a period has too many frequent itemsets, so only closed patterns are compared")
             return compared(True, level)
 
-        return self._handle.read(read)
+        return self._context.read(read)
 
     def report(
         self,
@@ -196,16 +197,16 @@ class Timeline(StoreBase):
     ) -> None:
         """Write one HTML file that works offline."""
         from fpstore.reports.html_report import write_report
-        from fpstore.services.store_report import gather
+        from fpstore.services.timeline.report import gather
 
-        unit, database = check_unit(by), self._handle.database.path
+        unit, database = check_unit(by), self._context.database.path
         if database and os.path.exists(path) and database.samefile(path):
             raise InputError("the report would overwrite the database; name another file")
         confidence = (
             None if min_confidence is None else parse_share(min_confidence, "min_confidence", allow_zero=True)
         )
-        data = self._handle.read(
-            lambda session, space: gather(self._handle, session, space, unit, confidence)
+        data = self._context.read(
+            lambda session, space: gather(self._context, session, space, unit, confidence)
         )
         write_report(path, replace(data, title=title or data.title))
 

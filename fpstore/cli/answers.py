@@ -88,7 +88,7 @@ def patterns(
 ) -> None:
     """List the frequent patterns, commonest first."""
     from fpstore.reports.formats import write_rows
-    from fpstore.services.patterns import row_type
+    from fpstore.services.query.patterns import row_type
 
     if count and top is not None:
         raise click.UsageError("give --count or --top, not both")

@@ -49,7 +49,7 @@ def demo(where: Path) -> None:
 
     Its files go in a new folder, here or in FOLDER.
     """
-    from fpstore.services.demo_shop import orders
+    from fpstore.cli.demo_shop import orders
     from fpstore.storage.database import Database
 
     folder = _new_folder(where)

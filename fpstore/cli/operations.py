@@ -20,8 +20,8 @@ from fpstore.model.text import cell_text, visible_text
 
 if TYPE_CHECKING:
     from fpstore.api.operations import Operations
-    from fpstore.services.lookout import Sighting
-    from fpstore.services.status import Status
+    from fpstore.services.admin.status import Status
+    from fpstore.services.sync.alerts import Sighting
 
 _BRIEF_STATUS = "space version transactions min_count classes pending lag triggers set_aside synced_at"
 

@@ -13,8 +13,8 @@ from fpstore.model.text import Labels, visible_text
 
 if TYPE_CHECKING:
     from fpstore import Store
-    from fpstore.services.handle import Progress
-    from fpstore.services.summary import SpaceSummary
+    from fpstore.services.query.summary import SpaceSummary
+    from fpstore.services.state.context import Progress
 
 # A URL given in the wrong place comes back in a usage error.
 _PASSWORD = re.compile(r"(://[^\s:/]*:)\S*(?=@)|(password=)[^\s&']+", re.I)

@@ -50,7 +50,7 @@ def load(place: Place, files: tuple[str, ...], settings: dict[str, Any], reading
 
     Creates the store if there is none. Without a threshold it then shows what some would give.
     """
-    from fpstore.services.survey import ThresholdNeeded
+    from fpstore.services.ingest.suggest_threshold import ThresholdNeeded
 
     try:
         with (

@@ -18,7 +18,7 @@ from sqlalchemy.exc import DBAPIError, SQLAlchemyError
 
 from fpstore.model.errors import InputError, StoreError
 from fpstore.storage.session import Busy, Mode, Session
-from fpstore.storage.source_checks import remedy
+from fpstore.storage.source.checks import remedy
 
 Target = str | os.PathLike[str] | URL | Engine
 Result = TypeVar("Result")
@@ -102,7 +102,7 @@ class Database:
             _pooled.add(self.engine)
         self._session: type[Session]
         if self.engine.driver == "pysqlite":
-            from fpstore.storage.sqlite import SqliteSession, require_version
+            from fpstore.storage.sqlite.statements import SqliteSession, require_version
 
             require_version()
             self._session, self.name = SqliteSession, url.database or ":memory:"
@@ -113,7 +113,7 @@ class Database:
             if self.path and (must_exist or not create) and not self.path.exists():
                 raise InputError(f"there is no database at {self.name}; create one with init or load")
         elif self.engine.driver == "psycopg":
-            from fpstore.storage.postgresql import PostgresqlSession
+            from fpstore.storage.postgresql.transaction import PostgresqlSession
 
             self._session, self.name = (
                 PostgresqlSession,

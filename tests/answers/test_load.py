@@ -11,7 +11,7 @@ import pytest
 
 import fpstore
 from fpstore.files import text
-from fpstore.services import edits, survey
+from fpstore.services.ingest import edits, suggest_threshold
 from fpstore.storage.session import Busy
 from tests import oracle
 
@@ -158,9 +158,9 @@ def test_a_basket_cannot_outgrow_the_limit_over_two_loads(sqlite):
 
 
 def test_a_large_input_is_surveyed_on_whole_baskets_of_a_sample(sqlite, monkeypatch):
-    monkeypatch.setattr(survey, "_MOST_BASKETS", 100)
+    monkeypatch.setattr(suggest_threshold, "_MOST_BASKETS", 100)
     halves = [pd.DataFrame({"bill": range(500), "sku": item}) for item in "ab"]
-    with pytest.raises(survey.ThresholdNeeded, match="estimated from one in 10") as raised:
+    with pytest.raises(suggest_threshold.ThresholdNeeded, match="estimated from one in 10") as raised:
         fpstore.load(sqlite.target, halves, **LINES)
     assert {trial.closed_patterns for trial in raised.value.trials} == {1}
 

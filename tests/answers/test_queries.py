@@ -5,7 +5,7 @@ from fractions import Fraction
 import pytest
 
 import fpstore
-from fpstore.storage import views
+from fpstore.storage.tables import views
 from tests import oracle
 
 AWKWARD = ["a", "B", "a b", 'q"', "it's", "%?", "é\\"]

@@ -4,8 +4,8 @@ from contextlib import closing
 import pytest
 
 import fpstore
-from fpstore.services import founding
-from fpstore.storage.source_filters import reads_the_clock
+from fpstore.services.admin import new_store
+from fpstore.storage.source.filters import reads_the_clock
 from tests.clients import Client
 from tests.operations.shop import (
     add_lines,
@@ -59,8 +59,8 @@ def test_a_basket_that_commits_during_attach_counts_once(db, monkeypatch):
         return sync(*arguments, **options)
 
     make_lines(db)
-    sync = founding.sync
-    monkeypatch.setattr(founding, "sync", write_then_sync)
+    sync = new_store.sync
+    monkeypatch.setattr(new_store, "sync", write_then_sync)
     with attach(db) as store:
         assert store.support(["a", "b"]) == 3
         assert_follows(db, store)

@@ -11,8 +11,8 @@ import pytest
 
 import fpstore
 from benchmarks.soak.scenario import Scenario
-from fpstore.storage.postgresql import PostgresqlSession
-from fpstore.storage.sqlite import SqliteSession
+from fpstore.storage.postgresql.transaction import PostgresqlSession
+from fpstore.storage.sqlite.statements import SqliteSession
 from tests import oracle, postgres
 from tests.operations.shop import add_lines, assert_follows, attach, filled, make_lines
 
@@ -61,7 +61,7 @@ def test_kill_9_after_each_statement_of_a_sync(db):
 
 def test_a_forked_child_shares_no_connection(db):
     with filled(db) as store:
-        pooled = store._handle.database.engine
+        pooled = store._context.database.engine
         assert pooled.pool.checkedin()
         if not (child := os.fork()):
             try:

@@ -100,7 +100,7 @@ def test_an_interrupted_load_leaves_no_store(db, command, tmp_path, number, step
 )
 def test_an_interrupted_first_sync_changes_nothing(db, command, monkeypatch, number, step):
     # So that this queue is served as a long one is, by reading the source in parts.
-    monkeypatch.setattr("fpstore.services.agenda._LONG_QUEUE", PART)
+    monkeypatch.setattr("fpstore.services.sync.pending._LONG_QUEUE", PART)
     fpstore.create(db.target, min_count=MIN_COUNT).close()
     db.insert(BASKETS)
     before = contents(db)

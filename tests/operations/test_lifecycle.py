@@ -12,14 +12,14 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
 import fpstore
-from fpstore.services import founding
+from fpstore.services.admin import new_store
 from tests.operations.shop import add_lines, attach, engine_url, filled, make_lines, object_names
 from tests.oracle import baskets_of
 
 
 @pytest.mark.parametrize("names", [("one", "two"), ("same", "same")])
 def test_two_first_inits_at_once(db, monkeypatch, names):
-    both_saw_no_store, found = Barrier(2), founding.with_own_table
+    both_saw_no_store, found = Barrier(2), new_store.with_own_table
 
     def found_together(*arguments):
         both_saw_no_store.wait(60)
@@ -32,7 +32,7 @@ def test_two_first_inits_at_once(db, monkeypatch, names):
             return "already has the space" in str(error) and "refused"
         return name
 
-    monkeypatch.setattr(founding, "with_own_table", found_together)
+    monkeypatch.setattr(new_store, "with_own_table", found_together)
     with ThreadPoolExecutor(2) as pool:
         assert set(pool.map(init, names)) == ({"same", "refused"} if "same" in names else set(names))
     db.insert(baskets_of("ab a"))

@@ -12,7 +12,7 @@ from threading import Event
 import pytest
 
 import fpstore
-from fpstore.services import worker
+from fpstore.services.sync import worker
 from tests.operations.shop import drop_triggers, filled, wait_for
 from tests.oracle import baskets_of
 
@@ -156,7 +156,7 @@ def test_the_worker_reconnects_and_stops_on_sigterm_with_no_password_in_its_log(
 def test_sqlite_writers_get_as_long_as_a_sync_held_the_lock(sqlite, monkeypatch):
     clock = iter([10.0, 13.0, 14.0])
     with filled(sqlite) as store, monkeypatch.context() as patch:
-        database = store._handle.database
+        database = store._context.database
         patch.setattr("time.monotonic", clock.__next__)
         with database.writing():
             pass

@@ -5,7 +5,8 @@ import random
 import pytest
 
 import fpstore
-from fpstore.services import dictionary, last_baskets
+from fpstore.services.state import item_ids
+from fpstore.services.sync import count_window
 from tests import oracle
 
 
@@ -14,9 +15,9 @@ def count(db, table):
 
 
 def test_the_ids_of_forgotten_items_serve_again(db, monkeypatch):
-    monkeypatch.setattr(dictionary, "_FEWEST_TO_SWEEP", 16)
-    monkeypatch.setattr(last_baskets, "_LEAST_RESERVE", 1)
-    monkeypatch.setattr("fpstore.services.checkpoint._JOURNAL_VERSIONS", 3)
+    monkeypatch.setattr(item_ids, "_FEWEST_TO_SWEEP", 16)
+    monkeypatch.setattr(count_window, "_LEAST_RESERVE", 1)
+    monkeypatch.setattr("fpstore.services.sync.checkpoint._JOURNAL_VERSIONS", 3)
     settings = {"min_count": 2, "min_confidence": "50%", "history_versions": 3}
     store, rng, told = fpstore.create(db.target, **settings), random.Random(0), []
     fpstore.create(db.target, "last", window=3, **settings).close()
@@ -48,7 +49,7 @@ def test_the_ids_of_forgotten_items_serve_again(db, monkeypatch):
 
 
 def test_a_window_of_the_last_n_keeps_a_bounded_reserve(db, monkeypatch):
-    monkeypatch.setattr(last_baskets, "_LEAST_RESERVE", 10)
+    monkeypatch.setattr(count_window, "_LEAST_RESERVE", 10)
     baskets = [[f"item {number}", "bag"] for number in range(1400)]
     with fpstore.create(db.target, min_count=1, window=5) as store:
         store.insert(baskets[:1300], sync=True)

@@ -13,7 +13,7 @@ from distributed import Client, LocalCluster, WorkerPlugin
 
 import fpstore
 from fpstore.files.quest import generate_baskets
-from fpstore.services.fetcher import Fetcher
+from fpstore.services.state.stored_baskets import StoredBaskets
 from tests import oracle
 from tests.scenarios import random_baskets
 
@@ -34,7 +34,9 @@ def client():
 @pytest.fixture(autouse=True)
 def no_local_build(monkeypatch):
     """Until `undo`, this process may not read all baskets."""
-    monkeypatch.setattr(Fetcher, "everything", lambda _: pytest.fail("all baskets came into one process"))
+    monkeypatch.setattr(
+        StoredBaskets, "everything", lambda _: pytest.fail("all baskets came into one process")
+    )
 
 
 def order_lines(db, baskets):
@@ -196,7 +198,7 @@ def test_a_worker_without_this_release_is_refused(postgresql, client, monkeypatc
         return found
 
     here = os.getpid()
-    monkeypatch.setattr("fpstore.services.cluster.version", version)
+    monkeypatch.setattr("fpstore.services.sync.cluster.version", version)
     order_lines(postgresql, QUEST[:10])
     with pytest.raises(fpstore.FpstoreError, match=f"worker tcp.* {told}"):
         fpstore.attach(postgresql.target, "lines", "invoice", "item", min_count=2, scheduler=client)

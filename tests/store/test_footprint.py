@@ -10,8 +10,8 @@ import fpstore
 from benchmarks.workloads import read_workload
 from fpstore.engine.maintainer import Maintainer
 from fpstore.files.quest import generate_baskets
-from fpstore.storage.postgresql import PostgresqlSession
-from fpstore.storage.sqlite import SqliteSession
+from fpstore.storage.postgresql.transaction import PostgresqlSession
+from fpstore.storage.sqlite.statements import SqliteSession
 
 
 def quest(count):

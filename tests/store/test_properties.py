@@ -6,7 +6,8 @@ from fractions import Fraction
 import pytest
 
 import fpstore
-from fpstore.services import checkpoint, dictionary, fetcher, last_baskets, slots
+from fpstore.services.state import item_ids, slots, stored_baskets
+from fpstore.services.sync import checkpoint, count_window
 from tests import oracle
 from tests.scenarios import random_baskets, random_threshold
 
@@ -16,12 +17,12 @@ def rng(request, monkeypatch):
     """Also makes tiny stores take the paths of large ones: piecemeal reads, checkpoints and clearing out."""
     rng = random.Random(request.param)
     if request.param % 3:
-        monkeypatch.setattr(fetcher.Fetcher, "prefers_everything", lambda *_: False)
+        monkeypatch.setattr(stored_baskets.StoredBaskets, "prefers_everything", lambda *_: False)
     monkeypatch.setattr(checkpoint, "_SNAPSHOT_BASKETS", rng.choice([5, 1000]))
     monkeypatch.setattr(checkpoint, "_TIDLIST_BASKETS", rng.choice([7, 30, 1000]))
     monkeypatch.setattr(slots, "_MANY_PAGES", rng.choice([1, 16]))
-    monkeypatch.setattr(dictionary, "_FEWEST_TO_SWEEP", 1)
-    monkeypatch.setattr(last_baskets, "_LEAST_RESERVE", 1)
+    monkeypatch.setattr(item_ids, "_FEWEST_TO_SWEEP", 1)
+    monkeypatch.setattr(count_window, "_LEAST_RESERVE", 1)
     return rng
 
 

@@ -7,7 +7,7 @@ import pytest
 
 import fpstore
 from fpstore import InputError
-from fpstore.services import checkpoint
+from fpstore.services.sync import checkpoint
 from tests import oracle
 from tests.oracle import as_changes, baskets_of
 from tests.scenarios import random_baskets, random_threshold

@@ -9,8 +9,8 @@ import pytest
 import fpstore
 from fpstore import InputError
 from fpstore.model.periods import parse_period
-from fpstore.services import fetcher
-from fpstore.storage import sqlite as sqlite_session
+from fpstore.services.state import stored_baskets
+from fpstore.storage.sqlite import statements as sqlite_session
 from tests import oracle
 from tests.oracle import baskets_of
 from tests.scenarios import random_baskets, random_threshold
@@ -24,7 +24,7 @@ def shop(db, request, monkeypatch):
     """A store whose tids, slots and times are in different orders, and its sales, oldest first."""
     rng = random.Random(request.param)
     if request.param % 2:
-        monkeypatch.setattr(fetcher.Fetcher, "prefers_everything", lambda *_: False)
+        monkeypatch.setattr(stored_baskets.StoredBaskets, "prefers_everything", lambda *_: False)
         monkeypatch.setattr(sqlite_session, "ROWS_AT_A_TIME", 3)
     draw, threshold, sales = random_baskets(rng), random_threshold(rng, 20), []
     start = datetime(rng.choice([1969, 2020]), 12, 20, tzinfo=UTC)

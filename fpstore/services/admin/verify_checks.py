@@ -1,0 +1,240 @@
+"""Comparing one space's source, copy, blobs, snapshot and pattern tables with a fresh mine, both ways."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
+from functools import cached_property
+from itertools import groupby, islice
+from operator import itemgetter
+from typing import Any
+
+import numpy as np
+from pyroaring import BitMap
+
+from fpstore.engine.arrays import Itemsets, distinct
+from fpstore.engine.rules import rules_of
+from fpstore.model.errors import FpstoreError
+from fpstore.model.patterns import Items
+from fpstore.services.state.context import Context
+from fpstore.services.state.item_ids import ItemIds
+from fpstore.services.state.live_space import LiveSpace
+from fpstore.services.sync.count_window import within_reach
+from fpstore.services.sync.pending import Pending
+from fpstore.services.sync.read_source import read_plans
+from fpstore.storage.session import Session
+from fpstore.storage.tables import baskets as copy
+from fpstore.storage.tables import patterns, spaces, views, waiting
+from fpstore.storage.tables.spaces import Space
+from fpstore.storage.tables.tidlists import EVERY_BASKET, TidLists, bitmap_of
+
+# What reading damaged rows can raise.
+_DAMAGE = (FpstoreError, ValueError, TypeError, KeyError, IndexError, OverflowError)
+
+
+def _compare(name: str, stored: Iterable[Any], expected: Iterable[Any]) -> Iterator[str]:
+    difference = Counter(stored)
+    difference.subtract(expected)
+    for rows, wording in ((+difference, "should not be there"), (-difference, "are missing")):
+        if rows:
+            yield f"{name}: {rows.total():,} rows {wording}, such as {repr(next(iter(rows)))[:200]}"
+
+
+class Checks:
+    def __init__(self, context: Context, session: Session, pending: Pending, space: Space) -> None:
+        self.context, self.session, self.pending, self.space = context, session, pending, space
+        self.item_ids = ItemIds(session)
+        # Whether there is a problem that comparing the source with the copy would not mend.
+        self.needs_rebuild = False
+        self.fresh = LiveSpace(np.random.bytes(32), space.settings)
+
+    def problems(self) -> Iterator[str]:
+        checks: dict[str, Callable[[], Iterator[str]]] = {
+            "the stored baskets": self._mine,
+            "the source": self._source,
+            "the TID-lists": self._tidlists,
+            "the classes": self._classes,
+            "the border": self._border,
+            "the rules": self._rules,
+            "the history": self._history,
+            "the snapshot": self._snapshot,
+        }
+        for number, (name, check) in enumerate(checks.items()):
+            self.context.progress("Verifying", number, len(checks))
+            self.session.execute("SAVEPOINT fpstore_check")
+            try:
+                found = list(check())
+                self.needs_rebuild |= bool(found) and check != self._source
+                yield from found
+            except (*_DAMAGE, self.session.driver_error) as error:
+                self.session.execute("ROLLBACK TO SAVEPOINT fpstore_check")
+                self.needs_rebuild = True
+                yield f"{name} cannot be read: {str(error).partition(chr(10))[0]}"
+                if check == self._mine:
+                    return
+
+    def _names(self, itemsets: Itemsets) -> list[Items]:
+        return self.item_ids.decode(self.session, itemsets)
+
+    def _view(self, view: str, columns: str) -> Iterator[Any]:
+        return views.read_view(self.session, self.space, view, columns)
+
+    def _mine(self) -> Iterator[str]:
+        space, engine = self.space, self.fresh.engine
+        self.baskets = self.fresh.fetcher(self.session, space).everything()
+        engine.configure(space.settings.border_floor, space.settings.max_patterns)
+        min_count = space.settings.threshold.min_count(len(self.baskets.slots))
+        engine.build(self.baskets, self.item_ids.size, min_count)
+        found = (engine.transactions, min_count, len(engine.classes))
+        if (space.transactions, space.min_count, space.classes) != found:
+            yield f"fp_status: transactions, min_count and classes should be {', '.join(map(str, found))}"
+        if self.session.value(
+            f"SELECT count(*) {copy.STORED} AND basket_id BETWEEN ? AND ? AND windowed <> ?",
+            *space.id_range,
+            int(space.settings.window is not None),
+        ):
+            yield "some stored baskets are wrongly marked for the window"
+        if spaces.has_stray_columns(self.session, space):
+            yield "fp_status: the settings that the views use differ from the space's own"
+
+    def _source(self) -> Iterator[str]:
+        """Every basket that differs from the source must be queued."""
+        session, pending, space = self.session, self.pending, self.space
+        if pending.backlog.has_marker:
+            return
+        everything = replace(pending.for_everything(), frozen=True)
+        (plan,) = read_plans(self.context, session, everything, ItemIds(session), [space], consume=False)
+        plan.compare_with_copy()
+        arriving = set(zip(*within_reach(session, space, plan.arriving).columns(), strict=True))
+        reserve = {row for rows in waiting.everything(session, space) for row in rows}
+        differing = {row[0] for row in arriving ^ reserve} | set(plan.leaving.keys.tolist())
+        differing |= plan.set_aside.keys() ^ dict(copy.set_aside(session, space)).keys()
+        if unqueued := differing - set(
+            session.queued_baskets(pending.head.source, pending.health, [], consume=False)[0]
+        ):
+            example = next(iter(unqueued))
+            yield f"{len(unqueued):,} baskets differ from the source and are not queued, such as {example!r}"
+
+    @cached_property
+    def item_slots(self) -> dict[int, BitMap]:
+        data, items = self.fresh.engine.data, distinct(self.baskets.baskets.items)
+        assert data is not None
+        found = {item: bitmap_of(data.slots_with(item)) for item in items.tolist()}
+        return found | {EVERY_BASKET: bitmap_of(self.baskets.slots)}
+
+    def _tidlists(self) -> Iterator[str]:
+        stored = TidLists(self.session, self.space)
+        lists = stored.of_items({*stored.stored_items(), *self.item_slots})
+        if wrong := sum(slots != self.item_slots.get(item, BitMap()) for item, slots in lists):
+            yield f"the TID-lists of {wrong:,} items differ from the stored baskets"
+
+    def _classes(self) -> Iterator[str]:
+        engine = self.fresh.engine
+        listed = engine.classes.listed()
+        itemsets = engine.classes.itemsets(listed)
+        closed, supports = self._names(itemsets), engine.classes.supports[listed].tolist()
+        rows = list(self._view("fp_classes", "items, size, support, class_id"))
+        self.closed_by_id = {class_id: items for items, _, _, class_id in rows}
+        yield from _compare(
+            "fp_classes", (row[:3] for row in rows), zip(closed, map(len, closed), supports, strict=True)
+        )
+
+        generators = iter(self._names(engine.spell(engine.generator_nodes(listed))))
+        counts = engine.generator_counts(listed).tolist()
+        expected = [
+            (g, len(g), c) for c, count in zip(closed, counts, strict=True) for g in islice(generators, count)
+        ]
+        stored = self._view("fp_generators", "items, size, class_id")
+        yield from _compare(
+            "fp_generators", ((*row[:2], self.closed_by_id[row[2]]) for row in stored), expected
+        )
+        yield from self._row_count("classes", len(closed))
+        yield from self._row_count(
+            "generators", sum(generator != closed for generator, _, closed in expected)
+        )
+
+        if not self.space.settings.class_tidlists:
+            yield from self._row_count("class_tidlists", 0)
+        else:
+            blobs = (row for rows in patterns.class_tidlists(self.session, self.space) for row in rows)
+            ids, right = dict(zip(closed, itemsets.tolist(), strict=True)), Counter[bool]()
+            for class_id, chunks in groupby(blobs, itemgetter(0)):
+                slots = BitMap.union(*(BitMap.deserialize(blob) for _, blob in chunks))
+                members = ids[self.closed_by_id[class_id]]
+                right[slots == BitMap.intersection(*map(self.item_slots.__getitem__, members))] += 1
+            if right[False] or right[True] != len(closed):
+                yield f"only {right[True]:,} of {len(closed):,} classes have the right TID-list"
+
+    def _row_count(self, table: str, expected: int) -> Iterator[str]:
+        """Finds stray rows that no view shows."""
+        if (found := spaces.count_rows(self.session, self.space, table)) != expected:
+            yield f"fpstore_{table} has {found:,} rows for this space, not {expected:,}"
+
+    def _border(self) -> Iterator[str]:
+        border = self.fresh.border.catalog
+        itemsets = self._names(border.itemsets(border.listed()))
+        expected = zip(itemsets, map(len, itemsets), border.supports[border.listed()].tolist(), strict=True)
+        yield from _compare("fp_border", self._view("fp_border", "items, size, support"), expected)
+        yield from self._row_count("border", len(itemsets))
+
+    def _rules(self) -> Iterator[str]:
+        engine, confidence = self.fresh.engine, self.space.settings.min_confidence
+        if confidence is None:
+            yield from self._row_count("rules", 0)
+            return
+        rules, supports = rules_of(engine, engine.classes.listed()), engine.classes.supports.astype(np.int64)
+        whole, antecedent = supports[rules.classes], supports[rules.antecedent_classes]
+        kept = whole * confidence.denominator >= antecedent * confidence.numerator
+        consequents = rules.consequents[kept]
+        expected = zip(
+            self._names(rules.antecedents.taken(kept)),
+            self.item_ids.names_of(self.session, consequents.tolist()),
+            whole[kept].tolist(),
+            antecedent[kept].tolist(),
+            engine.item_counts()[engine.order.codes[consequents]].tolist(),
+            strict=True,
+        )
+        stored = self._view(
+            "fp_rules", "antecedent, consequent, support, antecedent_support, consequent_support"
+        )
+        yield from _compare("fp_rules", stored, expected)
+        yield from self._row_count("rules", len(whole))
+
+    def _history(self) -> Iterator[str]:
+        """The past cannot be mined again, but its runs must add up to the present."""
+        runs = self.session.rows(
+            "SELECT version, transactions, inserted - deleted FROM fpstore_runs WHERE space_id = ?"
+            " ORDER BY version DESC",
+            self.space.space_id,
+        )
+        expected = (self.space.version, self.space.transactions)
+        for version, transactions, growth in runs or [(None, 0, 0)] * self.space.is_built:
+            if (version, transactions) != expected:
+                yield f"fp_runs: version {expected[0]} is missing or has wrong counts"
+                return
+            expected = (version - 1, transactions - growth)
+        if runs:
+            space = self.space
+            needed_after = min(runs[-1][0], space.snapshot_version, space.tidlists_version)
+            query = "SELECT count(DISTINCT version) FROM fpstore_journal WHERE space_id = ? AND version > ?"
+            if self.session.value(query, space.space_id, needed_after) != space.version - needed_after:
+                yield "the journal lacks some versions"
+
+    def _snapshot(self) -> Iterator[str]:
+        """What a new process would carry on from."""
+        # Compiled code checks no bounds, so rows that may be damaged must not reach it.
+        if not self.space.is_built or self.needs_rebuild:
+            return
+        live = LiveSpace(self.pending.head.seed, self.space.settings)
+        if not live.restore(self.session, self.space, self.item_ids):
+            yield "the engine's snapshot is damaged or missing"
+            return
+        for view, row_ids in (("classes", live.classes), ("border", live.border)):
+            labels = live.row_keys(self.session, self.space, self.item_ids, view)
+            listed = row_ids.catalog.listed()
+            if sorted(labels.tolist()) != sorted(row_ids.labels(listed).tolist()):
+                yield f"the engine's snapshot and fp_{view} disagree"
+            fresh = (self.fresh.classes if view == "classes" else self.fresh.border).catalog
+            if not np.array_equal(
+                np.sort(row_ids.catalog.supports[listed]), np.sort(fresh.supports[fresh.listed()])
+            ):
+                yield f"the engine's snapshot has wrong supports for fp_{view}"

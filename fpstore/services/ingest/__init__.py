@@ -1,0 +1,1 @@
+"""Putting baskets into `transactions`, from files and from Python."""

@@ -1,0 +1,124 @@
+"""Questions that the stored tables answer, with no engine."""
+
+from collections.abc import Iterable
+from datetime import datetime
+from functools import partial
+from struct import iter_unpack
+from typing import TYPE_CHECKING, NamedTuple
+
+from fpstore.model.baskets import text_basket
+from fpstore.model.changes import Changes
+from fpstore.model.differential import ClosedPatterns
+from fpstore.model.errors import OutdatedError
+from fpstore.model.patterns import Items, Itemset
+from fpstore.model.source import Key, Source
+from fpstore.model.times import from_micros
+from fpstore.services.state.context import Context
+from fpstore.storage.session import Session
+from fpstore.storage.source import transactions
+from fpstore.storage.tables import baskets, items, views
+from fpstore.storage.tables.spaces import Space
+
+if TYPE_CHECKING:
+    from pyroaring import BitMap
+
+
+class StoredBasket(NamedTuple):
+    """`source_key` is the basket's key in the file that it was loaded from."""
+
+    tid: Key
+    source_key: str | None
+    occurred_at: datetime | None
+    items: Items
+
+
+def closed_patterns(context: Context, space_name: str, version: int) -> ClosedPatterns:
+    def read(session: Session) -> ClosedPatterns:
+        space = context.head(session).space(space_name)
+        if space.version != version:
+            raise OutdatedError
+        return list(views.read_view(session, space, "fp_classes", "items, support"))
+
+    return context.database.run("read", read)
+
+
+def unchanged(context: Context, space: Space) -> Changes:
+    listed = partial(closed_patterns, context, space.name, space.version)
+    changes = Changes(space.transactions, space.min_count, space.classes, listed)
+    changes.version = space.version
+    return changes
+
+
+def slots_of(session: Session, space: Space, itemset: Iterable[object]) -> "BitMap":
+    """The TID-list of any itemset, frequent or not."""
+    from pyroaring import BitMap
+
+    from fpstore.storage.tables.tidlists import TidLists
+
+    names = text_basket(itemset)
+    ids = items.ids_of(session, names)
+    return TidLists(session, space).of_itemset(ids.values()) if len(ids) == len(names) else BitMap()
+
+
+def keys_of(session: Session, space: Space, itemset: Iterable[object]) -> list[Key]:
+    keys = baskets.keys_in_slots(session, space, list(slots_of(session, space, itemset)))
+    return sorted(keys, key=_key_order)
+
+
+def _key_order(key: Key) -> tuple[bool, bool, Key]:
+    """One SQLite column can hold keys of several types."""
+    return type(key) is bytes, type(key) is str, key
+
+
+def baskets_with(
+    session: Session, space: Space, source: Source, itemset: Iterable[object], top: int | None
+) -> list[StoredBasket]:
+    """The first baskets by key that hold the itemset, as the last sync saw them."""
+    keys = keys_of(session, space, itemset)[:top]
+    rows = sorted(baskets.with_keys(session, space, keys), key=lambda row: _key_order(row[0]))
+    ids = [[item for (item,) in iter_unpack("<i", row[2])] for row in rows]
+    names = items.names_of(session, list(set().union(*ids)))
+    source_keys = {} if source.is_attached else transactions.source_keys(session, keys)
+    return [
+        StoredBasket(
+            key,
+            source_keys.get(key),
+            None if time is None else from_micros(time),
+            tuple(sorted(map(names.__getitem__, basket))),
+        )
+        for (key, time, *_), basket in zip(rows, ids, strict=True)
+    ]
+
+
+def commonest_item(session: Session, space: Space) -> Itemset | None:
+    for pattern, _, support, _ in list(
+        views.read_patterns(session, space, views.Selection("closed", (), None, None), top=1)
+    ):
+        return Itemset(pattern[:1], support)
+
+    from fpstore.storage.tables.tidlists import EVERY_BASKET, TidLists
+
+    lists = TidLists(session, space)
+    stored = [item for item in lists.stored_items() if item != EVERY_BASKET]
+    counts = {item: len(slots) for item, slots in lists.of_items(stored) if slots}
+    if not counts:
+        return None
+    commonest = max(counts, key=counts.__getitem__)
+    return Itemset((items.names_of(session, [commonest])[commonest],), counts[commonest])
+
+
+def unknown_items(session: Session, itemset: Iterable[object]) -> dict[str, str | None]:
+    """The items that the store has never seen, each with the one whose name or label is most like it."""
+    names = text_basket(itemset)
+    known = items.ids_of(session, names)
+    if len(known) == len(names):
+        return {}
+
+    from difflib import get_close_matches
+
+    spellings = {label.casefold(): item for item, label in items.read_labels(session).items()}
+    spellings |= {item.casefold(): item for item in items.all_names(session)}
+    alike = {
+        name: get_close_matches(name.casefold(), spellings, 1, 0.8) for name in names if name not in known
+    }
+    return {name: spellings[found[0]] if found else None for name, found in alike.items()}

@@ -1,0 +1,57 @@
+"""Patterns that cross the threshold or come close to it, sync by sync."""
+
+from fractions import Fraction
+from typing import NamedTuple
+
+from fpstore.model.changes import Changes
+from fpstore.model.patterns import Items
+from fpstore.model.threshold import count_at
+from fpstore.services.state.context import Context
+from fpstore.storage.session import Session
+from fpstore.storage.tables import views
+
+
+class Sighting(NamedTuple):
+    """`change` is "winner", "loser" or "near". A near itemset's `old_support` is not known."""
+
+    space: str
+    version: int | None
+    change: str
+    items: Items
+    old_support: int | None
+    new_support: int
+    min_count: int
+
+
+class Alerts:
+    """Reports a border itemset once, when it reaches the share `near` of the minimum count."""
+
+    def __init__(self, context: Context, near: Fraction) -> None:
+        self._context, self._share = context, near
+        self._near = self._read_near()
+
+    def _read_near(self) -> dict[str, dict[Items, int]]:
+        def read(session: Session) -> dict[str, dict[Items, int]]:
+            found: dict[str, dict[Items, int]] = {}
+            for space in self._context.head(session).spaces:
+                lowest = count_at(self._share, space.min_count)
+                rows = views.read_view(
+                    session, space, "fp_border", "items, support", "AND support >= ?", lowest
+                )
+                found[space.name] = dict(rows)
+            return found
+
+        return self._context.database.run("read", read)
+
+    def sightings(self, changed: dict[str, Changes]) -> list[Sighting]:
+        now_near, found = self._read_near(), []
+        for space, changes in changed.items():
+            crossed = [row for row in changes.all if row.change in ("winner", "loser")]
+            rows: list[tuple[str, Items, int | None, int]] = [row[:4] for row in crossed]
+            told = {row.items for row in crossed}.union(self._near.get(space, ()))
+            rows += [
+                ("near", items, None, n) for items, n in now_near.get(space, {}).items() if items not in told
+            ]
+            found += [Sighting(space, changes.version, *row, changes.min_count) for row in rows]
+        self._near = now_near
+        return found

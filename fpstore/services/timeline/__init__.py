@@ -1,0 +1,1 @@
+"""Answers about change: past, supposed and over time."""

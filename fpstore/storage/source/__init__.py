@@ -1,0 +1,1 @@
+"""The user's tables, and the queue that their triggers fill."""

@@ -1,0 +1,1 @@
+"""fpstore's own tables, and its views."""
