@@ -7,15 +7,16 @@ from fpstore.model.errors import FpstoreError, InputError, PatternLimitError, St
 
 if TYPE_CHECKING:
     from fpstore import reference
+    from fpstore.api.attach import attach
     from fpstore.api.space import PatternSpace
-    from fpstore.api.store import Store, attach, create, load, open, spaces
+    from fpstore.api.store import Store, create, load, open, spaces
     from fpstore.storage.migrate import include_name
 
 # Imported on first use, so that a command loads only the libraries that it needs.
 _HOMES = {
     "PatternSpace": "fpstore.api.space",
     "Store": "fpstore.api.store",
-    "attach": "fpstore.api.store",
+    "attach": "fpstore.api.attach",
     "create": "fpstore.api.store",
     "load": "fpstore.api.store",
     "open": "fpstore.api.store",

@@ -10,21 +10,16 @@ from fpstore.api.base import StoreBase, optional_moment
 from fpstore.model.changes import Changes
 from fpstore.model.errors import InputError, StoreError
 from fpstore.model.listing import Listing
-from fpstore.model.settings import Settings, parse_duration
-from fpstore.model.source import Source
 from fpstore.model.threshold import Share, parse_share
-from fpstore.model.times import Moment
+from fpstore.model.times import Duration, Moment, parse_duration
 from fpstore.model.verification import Verification
 from fpstore.services.admin import lifecycle
-from fpstore.services.admin.dry_run import attach_script
 from fpstore.services.admin.status import Status, statuses
 from fpstore.services.state.context import Context, Progress
 from fpstore.services.sync.alerts import Alerts, Sighting
 from fpstore.services.sync.run import sync
 from fpstore.services.sync.worker import Worker
 from fpstore.storage.database import Database, Target
-
-Duration = str | timedelta
 
 log = logging.getLogger("fpstore")
 
@@ -109,13 +104,6 @@ def open_operations(
         context.database.close()
         raise
     return Operations(context)
-
-
-def attach_sql(db: Target, source: Source, space: str, schema: str | None = None, **settings: Any) -> str:
-    """The SQL that `attach` would run. Changes nothing."""
-    checked = Settings.parse(**settings)
-    with Database(db, schema, create=True, must_exist=True) as database:
-        return attach_script(Context(database, space), source, checked)
 
 
 def upgrade(db: Target, schema: str | None = None) -> tuple[int, int]:

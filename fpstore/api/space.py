@@ -1,6 +1,7 @@
 """`PatternSpace`: the engine with no database."""
 
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Collection, Iterable
+from dataclasses import replace
 from functools import partial
 from itertools import islice
 from operator import index
@@ -36,20 +37,21 @@ class PatternSpace:
         border_floor: Share | None = None,
         max_patterns: int | None = None,
     ) -> None:
-        settings = Settings.parse(
-            min_support, min_count, border_floor=border_floor, max_patterns=max_patterns
+        self._settings = Settings().replaced(
+            {
+                "min_support": min_support,
+                "min_count": min_count,
+                "border_floor": border_floor,
+                "max_patterns": max_patterns,
+            }
         )
-        self._threshold = settings.threshold
-        self._new_engine: Callable[[], Maintainer] = partial(
-            Maintainer, new_seed(), settings.border_floor, settings.max_patterns, keep_border=False
-        )
-        self._numbering, self._next_tid, self._version = Numbering(), 0, 0
+        self._numbering, self._next_tid, self._version, self._seed = Numbering(), 0, 0, new_seed()
         self._build(self._arriving(baskets))
         self._next_tid = self._engine.transactions
 
     def _build(self, baskets: Batch) -> None:
-        self._engine = self._new_engine()
-        self._engine.build(baskets, len(self._numbering.names), self._threshold.min_count(len(baskets.slots)))
+        self._engine = Maintainer(self._seed, self._settings, keep_border=False)
+        self._engine.build(baskets, len(self._numbering.names), self._settings)
 
     def __len__(self) -> int:
         return len(self._engine.classes)
@@ -73,7 +75,9 @@ class PatternSpace:
         min_count: int | None = None,
     ) -> Changes:
         """Apply any mix of new baskets, deleted tids and a new threshold. An error changes nothing."""
-        engine, threshold = self._engine, self._threshold.replaced(min_support, min_count)
+        engine, settings = self._engine, self._settings
+        if (threshold := settings.threshold.replaced(min_support, min_count)) is not settings.threshold:
+            settings = replace(settings, threshold=threshold)
         if delete is None:
             batch = NO_BASKETS if insert is None else self._arriving(insert)
         else:
@@ -83,13 +87,11 @@ class PatternSpace:
         assert data is not None
         rows = data.rows
         try:
-            engine.update(
-                batch, len(self._numbering.names), threshold.min_count(engine.transactions + batch.growth)
-            )
+            engine.update(batch, len(self._numbering.names), settings)
         except BaseException:
             self._build(data.baskets_before(batch, rows))
             raise
-        self._threshold = threshold
+        self._settings = settings
         self._next_tid += len(batch.slots) - batch.deleted
         self._version += 1
         closed_patterns = partial(self._closed_patterns, self._version)

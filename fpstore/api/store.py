@@ -11,7 +11,6 @@ from fpstore.api.timeline import Timeline
 from fpstore.model.changes import Changes
 from fpstore.model.listing import Listing
 from fpstore.model.settings import DEFAULT_SPACE, Settings
-from fpstore.model.source import Source
 from fpstore.model.times import Moment
 from fpstore.services.admin import lifecycle
 from fpstore.services.ingest import edits
@@ -40,29 +39,9 @@ def create(
     **settings: Any,
 ) -> "Store":
     """Make a store with its own `transactions` table, or add a space to the store that is there."""
-    checked = Settings.parse(**settings)
+    checked = Settings().replaced(settings)
     context = Context(Database(db, schema, create=True), space, progress, scheduler)
-    return _opened(context, lambda: lifecycle.create(context, checked))
-
-
-def attach(
-    db: Target,
-    table: str,
-    basket: str,
-    item: str,
-    time: str | None = None,
-    where: str | None = None,
-    space: str = DEFAULT_SPACE,
-    *,
-    schema: str | None = None,
-    progress: Progress | None = None,
-    scheduler: Any = None,
-    **settings: Any,
-) -> "Store":
-    """Make a store over an existing table that has one row for each item of each basket."""
-    source, checked = Source(table, basket, item, time, where), Settings.parse(**settings)
-    context = Context(Database(db, schema, create=True, must_exist=True), space, progress, scheduler)
-    return _opened(context, lambda: lifecycle.attach(context, source, checked))
+    return opened(context, lambda: lifecycle.create(context, checked))
 
 
 def open(
@@ -75,7 +54,7 @@ def open(
 ) -> "Store":
     """With `scheduler`, a Dask client or address, first builds and rebuilds run on that cluster."""
     context = Context(Database(db, schema), space, progress, scheduler)
-    return _opened(context, lambda: lifecycle.open_store(context).space(space))
+    return opened(context, lambda: lifecycle.open_store(context).space(space))
 
 
 def load(
@@ -105,7 +84,7 @@ def spaces(db: Target, *, schema: str | None = None) -> Listing[SpaceSummary]:
         return list_spaces(context)
 
 
-def _opened(context: Context, prepare: Callable[[], object]) -> "Store":
+def opened(context: Context, prepare: Callable[[], object]) -> "Store":
     try:
         prepare()
     except BaseException:

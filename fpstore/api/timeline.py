@@ -128,7 +128,7 @@ class Timeline(StoreBase):
             raise InputError("a trend needs at least one item")
 
         def read(session: Session, space: Space) -> Result:
-            threshold = space.settings.threshold.replaced(min_support, min_count)
+            threshold = _for_a_part(space, min_support, min_count)
             return ask(Trend(session, space, Calendar(session, space), wanted, threshold))
 
         return self._context.read(read)
@@ -178,7 +178,7 @@ class Timeline(StoreBase):
         periods, level = (parse_period(old), parse_period(new)), parse_share(alpha, "alpha")
 
         def read(session: Session, space: Space) -> "PeriodComparison":
-            settings = space.settings.replaced(min_support, min_count)
+            settings = replace(space.settings, threshold=_for_a_part(space, min_support, min_count))
             compared = partial(compare, session, space, Calendar(session, space), periods, settings)
             try:
                 return compared(closed, level)
@@ -209,6 +209,12 @@ class Timeline(StoreBase):
             lambda session, space: gather(self._context, session, space, unit, confidence)
         )
         write_report(path, replace(data, title=title or data.title))
+
+
+def _for_a_part(space: Space, min_support: Share | None, min_count: int | None) -> Threshold:
+    return space.settings.threshold.as_share(space.min_count, space.transactions).replaced(
+        min_support, min_count
+    )
 
 
 def _optional_version(value: object, name: str) -> int | None:

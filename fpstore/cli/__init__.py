@@ -9,9 +9,11 @@ from typing import Any, NoReturn
 
 import click
 
-from fpstore.cli import answers, demo, operations, setup, timeline
+from fpstore.cli import answers, attach, demo, load, operations, setup, timeline
 from fpstore.cli.output import say
 from fpstore.model.errors import FpstoreError, InputError
+
+_PARTS = (setup, load, attach, operations, answers, timeline, demo)
 
 
 class _Commands(click.Group):
@@ -28,7 +30,7 @@ class _Commands(click.Group):
 
 @click.group(
     cls=_Commands,
-    commands=[*setup.COMMANDS, *operations.COMMANDS, *answers.COMMANDS, *timeline.COMMANDS, demo.demo],
+    commands=[command for part in _PARTS for command in part.COMMANDS],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(package_name="fpstore")

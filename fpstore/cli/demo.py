@@ -101,3 +101,6 @@ def demo(where: Path) -> None:
         f"fpstore compare {shown_db} 2025-03 2025-05 --top 10",
         f"fpstore what-if {shown_db} --min-support 4%",
     )
+
+
+COMMANDS: list[click.Command] = [demo]

@@ -5,22 +5,19 @@ import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import click
 from click.core import ParameterSource
 
-import fpstore
 from fpstore.cli import options
 from fpstore.cli.options import Place
-from fpstore.cli.output import progress_bar, say, show, warn_of_empty_window
+from fpstore.cli.output import progress_bar, say, show, tell_set_aside
 from fpstore.model.listing import Listing
-from fpstore.model.source import Source
 from fpstore.model.text import cell_text, visible_text
 
 if TYPE_CHECKING:
     from fpstore.api.operations import Operations
-    from fpstore.services.admin.status import Status
     from fpstore.services.sync.alerts import Sighting
 
 _BRIEF_STATUS = "space version transactions min_count classes pending lag triggers set_aside synced_at"
@@ -59,66 +56,6 @@ def _opened(place: Place, with_progress: bool = True) -> Iterator["Operations"]:
         yield store
 
 
-def _tell_set_aside(status: "Status") -> None:
-    if status.set_aside:
-        say(f"{status.space}: {status.set_aside:,} baskets are set aside until corrected (see fp_set_aside):")
-        for basket in status.set_aside_baskets:
-            say(f"  {basket}")
-
-
-@click.command()
-@options.building_place
-@click.option("--table", required=True, metavar="NAME", help="The table with one row for each order line.")
-@click.option("--basket", required=True, metavar="COL", help="The column that names the basket.")
-@click.option("--item", required=True, metavar="COL", help="The column that names the item.")
-@click.option("--time", metavar="COL", help="The column of times. A basket has its earliest line's.")
-@options.settings
-@click.option("--dry-run", is_flag=True, help="Print the SQL and change nothing.")
-def attach(
-    place: Place,
-    table: str,
-    basket: str,
-    item: str,
-    time: str | None,
-    settings: dict[str, Any],
-    dry_run: bool,
-) -> None:
-    """Keep the patterns of a table that you already have.
-
-    Here --where picks the table's rows for all spaces. For product names, then run fpstore label.
-    """
-    where = settings.pop("where", None)
-    if dry_run:
-        from fpstore.api.operations import attach_sql
-
-        source = Source(table, basket, item, time, where)
-        sys.stdout.write(attach_sql(place.db, source, place.space, place.schema, **settings))
-        return
-    with (
-        progress_bar() as progress,
-        fpstore.attach(
-            place.db,
-            table,
-            basket,
-            item,
-            time,
-            where,
-            place.space,
-            schema=place.schema,
-            progress=progress,
-            scheduler=place.scheduler,
-            **settings,
-        ) as store,
-    ):
-        found, space = store.status(), store.summary()
-    say(
-        f"Attached to {table}: {found.transactions:,} baskets;"
-        f" min_count {found.min_count:,}; {found.classes:,} classes"
-    )
-    warn_of_empty_window(space)
-    _tell_set_aside(found)
-
-
 @click.command()
 @options.building_place
 @options.as_of
@@ -134,7 +71,7 @@ def sync(place: Place, as_of: str | None, format: str) -> None:
         found = store.statuses()
     show(Listing(_Synced, (row for row in rows if _named_space(place) in (None, row.space))), format)
     for space in found:
-        _tell_set_aside(space)
+        tell_set_aside(space)
 
 
 @contextmanager
@@ -199,7 +136,7 @@ def status(place: Place, max_lag: str | None, format: str) -> int:
         found = [store.status(max_lag)] if _named_space(place) else store.statuses(max_lag)
     write_rows(sys.stdout, found, _BRIEF_STATUS.split() if format == "table" else found[0]._fields, format)
     for space in found:
-        _tell_set_aside(space)
+        tell_set_aside(space)
     problems = dict.fromkeys(problem for space in found for problem in space.problems)
     for problem in problems:
         say(f"fpstore: {problem}")
@@ -264,4 +201,4 @@ def uninstall(place: Place, yes: bool) -> None:
     say(f"Removed {what}. The baskets' table is as it was.")
 
 
-COMMANDS: list[click.Command] = [attach, sync, worker, status, verify, upgrade, uninstall]
+COMMANDS: list[click.Command] = [sync, worker, status, verify, upgrade, uninstall]

@@ -10,8 +10,8 @@ import click
 
 import fpstore
 from fpstore.cli.output import progress_bar
-from fpstore.files import DATE_ORDERS, LAYOUTS
-from fpstore.model.settings import DEFAULT_MAX_PATTERNS, DEFAULT_SPACE
+from fpstore.model.settings import DEFAULT_MAX_PATTERNS, DEFAULT_MAX_RULES, DEFAULT_SPACE
+from fpstore.model.threshold import DEFAULT_TARGET
 
 if TYPE_CHECKING:
     from fpstore import Store
@@ -84,10 +84,27 @@ _THRESHOLD = {
 }
 threshold = gathered("threshold", dict, **_THRESHOLD)
 
+
+def _count_or_off(text: str) -> int | str:
+    return int(text) if text.isdecimal() else text
+
+
 settings = gathered(
     "settings",
     dict,
     **_THRESHOLD,
+    target_patterns=click.option(
+        "--target-patterns",
+        type=int,
+        metavar="N",
+        help=f"Choose the count, for at most N generators ({DEFAULT_TARGET:,} if no threshold is given).",
+    ),
+    max_size=click.option(
+        "--max-size", type=_count_or_off, metavar="K", help="Mine itemsets of up to K items, or off."
+    ),
+    partners=click.option(
+        "--partners", type=_count_or_off, metavar="K", help="Keep each item's K best partners, or off."
+    ),
     min_confidence=click.option(
         "--min-confidence", metavar="SHARE", help="Keep fp_rules from here up, or off."
     ),
@@ -103,6 +120,12 @@ settings = gathered(
         metavar="N",
         help=f"Stop at more generators than this ({DEFAULT_MAX_PATTERNS:,}).",
     ),
+    max_rules=click.option(
+        "--max-rules",
+        type=int,
+        metavar="N",
+        help=f"Stop at more stored rules than this ({DEFAULT_MAX_RULES:,}).",
+    ),
     window=click.option("--window", metavar="30d|N", help="Only the last days or transactions, or off."),
     where=click.option("--where", metavar="SQL", help="Only the rows that meet this condition, or off."),
     history=click.option("--history", metavar="90d", help="How long to keep the changes (90d)."),
@@ -116,23 +139,3 @@ output_format = click.option(
 )
 as_of = click.option("--as-of", metavar="TIME", help="End time windows here, not now.")
 top = click.option("--top", type=click.IntRange(1), metavar="N", help="Only the first N rows.")
-
-read_options = gathered(
-    "reading",
-    dict,
-    layout=click.option("--layout", type=click.Choice(LAYOUTS), help="What a row is."),
-    basket=click.option("--basket", multiple=True, metavar="COL", help="The basket's key. Repeatable."),
-    item=click.option("--item", metavar="COL", help="The item of an order line."),
-    time=click.option(
-        "--time", multiple=True, metavar="COL", help="The time; twice for date and time of day."
-    ),
-    dates=click.option("--dates", type=click.Choice(DATE_ORDERS), help="How to read 01/02/2024."),
-    quantity=click.option("--quantity", metavar="COL", help="Skip lines where this is not above 0."),
-    label=click.option("--label", metavar="COL", help="Display names for the item codes."),
-    exclude=click.option("--exclude", multiple=True, metavar="ITEM", help="Leave an item out. Repeatable."),
-    ignore=click.option("--ignore", multiple=True, metavar="COL", help="Leave a column out. Repeatable."),
-    encoding=click.option("--encoding", metavar="NAME", help="The text's encoding (UTF-8)."),
-    separator=click.option("--separator", metavar="CHAR", help="One character, tab or space."),
-    sheet=click.option("--sheet", metavar="NAME", help="The sheet of a workbook."),
-    skip_rows=click.option("--skip-rows", type=int, metavar="N", help="Skip the first lines."),
-)

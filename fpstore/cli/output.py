@@ -13,6 +13,7 @@ from fpstore.model.text import Labels, visible_text
 
 if TYPE_CHECKING:
     from fpstore import Store
+    from fpstore.services.admin.status import Status
     from fpstore.services.query.summary import SpaceSummary
     from fpstore.services.state.context import Progress
 
@@ -90,3 +91,10 @@ def progress_bar() -> Iterator["Progress"]:
     finally:
         if bar:
             bar.stop()
+
+
+def tell_set_aside(status: "Status") -> None:
+    if status.set_aside:
+        say(f"{status.space}: {status.set_aside:,} baskets are set aside until corrected (see fp_set_aside):")
+        for basket in status.set_aside_baskets:
+            say(f"  {basket}")

@@ -11,6 +11,7 @@ import click
 from fpstore.cli import options
 from fpstore.cli.options import Place
 from fpstore.cli.output import say, show, shown_labels, summary, warn
+from fpstore.cli.read_options import read_options
 from fpstore.model.changes import Changes
 from fpstore.model.listing import Listing
 from fpstore.model.patterns import Items
@@ -113,7 +114,7 @@ def _baskets_in(files: tuple[str, ...], reading: dict[str, Any]) -> list[list[st
 @_itemsets
 @options.top
 @options.output_format
-@options.read_options
+@read_options
 def what_if(
     place: Place,
     insert: tuple[str, ...],

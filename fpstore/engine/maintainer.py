@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from fractions import Fraction
 from functools import partial
 from typing import NamedTuple
 
@@ -25,6 +24,7 @@ from fpstore.engine.kernels.tables import index_baskets
 from fpstore.engine.order import Order
 from fpstore.engine.pushing import Pusher
 from fpstore.model.errors import InputError, PatternLimitError
+from fpstore.model.settings import Settings
 from fpstore.model.threshold import MAX_COUNT, count_at
 
 # Below this many baskets, maintaining is never much slower than building.
@@ -49,8 +49,8 @@ class Maintainer:
     After an error its state is undefined.
     """
 
-    def __init__(self, seed: Array, border_floor: Fraction, max_patterns: int, keep_border: bool) -> None:
-        self.seed, self.border_floor, self.max_patterns = seed, border_floor, max_patterns
+    def __init__(self, seed: Array, settings: Settings, keep_border: bool) -> None:
+        self.seed, self.border_floor, self.max_patterns = seed, settings.border_floor, settings.max_patterns
         self.classes = Catalog()
         self.border = Catalog() if keep_border else None
         self.data: Resident | None = None
@@ -66,23 +66,25 @@ class Maintainer:
         self.tree, self._state = tree, counters(tree.state)
         self._pusher = Pusher(tree)
 
-    def configure(self, border_floor: Fraction, max_patterns: int) -> None:
-        if border_floor != self.border_floor:
+    def _configure(self, settings: Settings) -> None:
+        if settings.border_floor is not self.border_floor and settings.border_floor != self.border_floor:
             self.wear = Wear(-1, 1.0)
-        self.border_floor, self.max_patterns = border_floor, max_patterns
+        self.border_floor, self.max_patterns = settings.border_floor, settings.max_patterns
 
     def levels(self, min_count: int) -> Levels:
         floor_count = count_at(self.border_floor, min_count)
         return Levels(min_count, floor_count, max(1, floor_count * 5 // 8))
 
     def update(
-        self, batch: Batch, item_count: int, min_count: int, source: BasketSource | None = None
+        self, batch: Batch, item_count: int, settings: Settings, source: BasketSource | None = None
     ) -> None:
         """Item ids are below `item_count`. `source` is read only while the baskets are not in memory."""
         # Arriving slots ascend, and tables hold them as int32.
         if len(batch.slots) and batch.slots[-1] > MAX_COUNT:
             raise InputError(f"a space can number only {MAX_COUNT + 1:,} baskets; start a new one")
+        self._configure(settings)
         transactions = self.transactions + batch.growth
+        min_count = settings.threshold.min_count(transactions)
         if not self.pays_to_rebuild(len(batch.slots), min_count):
             try:
                 self.maintain(batch, item_count, min_count, source)
@@ -92,13 +94,13 @@ class Maintainer:
                 batch = NO_BASKETS
         if source and source.grow_elsewhere:
             grow = partial(source.grow_elsewhere, item_count, self.seed)
-            self.build_with(grow, transactions, item_count, min_count)
+            self.build_with(grow, transactions, item_count, settings)
             return
         if self.data is None:
             baskets = source.everything() if source else batch
         else:
             baskets, self.data = self.data.baskets_after(batch), None
-        self.build(baskets, item_count, min_count)
+        self.build(baskets, item_count, settings)
 
     def is_long_step(self, batch_size: int, min_count: int) -> bool:
         """Whether building costs less than maintaining."""
@@ -116,19 +118,25 @@ class Maintainer:
     def node_count(self) -> int:
         return self._state.nodes - self._state.free
 
-    def build(self, baskets: Batch, item_count: int, min_count: int) -> None:
+    def build(self, baskets: Batch, item_count: int, settings: Settings) -> None:
         def grow(levels: Levels, allowance: Allowance) -> Grown:
             counts, signature = census(baskets, item_count, self.seed)
             self.data = data = Resident(baskets, Order.commonest_first(counts, self.seed))
             partitions = grow_locally(data, levels, allowance)
             return Grown(data.order, data.table.lists["size"], partitions, signature)
 
-        self.build_with(grow, len(baskets.slots), item_count, min_count)
+        self.build_with(grow, len(baskets.slots), item_count, settings)
 
     def build_with(
-        self, grow: Callable[[Levels, Allowance], Grown], transactions: int, item_count: int, min_count: int
+        self,
+        grow: Callable[[Levels, Allowance], Grown],
+        transactions: int,
+        item_count: int,
+        settings: Settings,
     ) -> None:
         """Replace the tree. The catalogs still give the difference from the old one."""
+        self._configure(settings)
+        min_count = settings.threshold.min_count(transactions)
         self.transactions, self.item_count, self.min_count = transactions, item_count, min_count
         self.rebuilt, self.data, levels = True, None, self.levels(min_count)
         limit = self.max_patterns + 10_000
@@ -136,7 +144,7 @@ class Maintainer:
         try:
             order, counts, partitions, signature = grow(levels, allowance)
         except TreeTooLarge:
-            raise PatternLimitError(self.max_patterns, min_count) from None
+            raise PatternLimitError("max_patterns", self.max_patterns, min_count) from None
         self.adopt(join_partitions(partitions, counts, levels), order)
         del partitions
         root = self.tree.nodes[ROOT]
@@ -145,6 +153,14 @@ class Maintainer:
         self.wear = Wear(
             max(_FEW_BASKETS, transactions), self.node_count / (self.classes.state.generators + 1)
         )
+
+    def drop_border(self) -> None:
+        """For an engine whose border will not be read again."""
+        self.border = None
+
+    def hold(self, baskets: Batch) -> None:
+        """Keep all the baskets in memory, so that updates read no source."""
+        self.data = self.data or Resident(baskets, self.order)
 
     def make_item_room(self, item_count: int) -> None:
         if item_count > self.order.room:
@@ -231,7 +247,7 @@ class Maintainer:
     def _check_limit(self) -> None:
         state, limit = self.classes.state, self.max_patterns
         if state.generators > limit or state.pool > 4 * _ITEMS_FOR_A_PATTERN * (limit + 10_000):
-            raise PatternLimitError(limit, self.min_count)
+            raise PatternLimitError("max_patterns", limit, self.min_count)
 
     def item_counts(self) -> Array:
         """The support of each code."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from fractions import Fraction
 from functools import partial
 
@@ -12,6 +13,7 @@ from fpstore.engine.kernels.layout import DEAD, LASTING, Tree
 from fpstore.engine.kernels.trail import restore_classes, restore_counts, restore_shape
 from fpstore.engine.maintainer import Maintainer
 from fpstore.engine.threads import side_by_side
+from fpstore.model.settings import Settings
 
 # With no border to list, nothing under the threshold need be counted.
 _NO_BORDER = Fraction(1)
@@ -20,16 +22,18 @@ _SUMS_WORTH_A_THREAD = 10_000
 
 @contextmanager
 def trial(
-    engine: Maintainer, batch: Batch, item_count: int, min_count: int, max_patterns: int, source: BasketSource
+    engine: Maintainer, batch: Batch, item_count: int, settings: Settings, source: BasketSource
 ) -> Iterator[Maintainer]:
     """Gives an engine whose `classes` hold the update's difference, but not the kept classes' new supports.
 
     After an error, the engine's state is undefined.
     """
+    min_count = settings.threshold.min_count(engine.transactions + batch.growth)
+    settings = replace(settings, border_floor=_NO_BORDER)
     if engine.item_count and not engine.is_long_step(len(batch.slots), min_count):
         engine.make_item_room(item_count)
         before = _Before(engine, batch)
-        engine.border, engine.border_floor, engine.max_patterns = None, _NO_BORDER, max_patterns
+        engine.border, engine.border_floor, engine.max_patterns = None, _NO_BORDER, settings.max_patterns
         engine.levels(min_count).apply_to(engine.tree)
         try:
             engine.maintain(batch, item_count, min_count, source)
@@ -39,10 +43,10 @@ def trial(
             yield engine
             before.restore()
             return
-    other = Maintainer(engine.seed, _NO_BORDER, max_patterns, keep_border=False)
+    other = Maintainer(engine.seed, settings, keep_border=False)
     other.classes = engine.classes.copy()
     other.build(
-        engine.data.baskets_after(batch) if engine.data else source.everything(), item_count, min_count
+        engine.data.baskets_after(batch) if engine.data else source.everything(), item_count, settings
     )
     yield other
 

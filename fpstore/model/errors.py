@@ -23,15 +23,14 @@ class OutdatedError(FpstoreError):
 
 
 class PatternLimitError(FpstoreError):
-    """The threshold admits more patterns than `max_patterns` allows."""
+    """At `min_count` there are more generators or stored rules than `setting`, which is `limit`, allows."""
 
-    def __init__(self, max_patterns: int, min_count: int) -> None:
-        super().__init__(max_patterns, min_count)
-        self.max_patterns = max_patterns
-        self.min_count = min_count
+    def __init__(self, setting: str, limit: int, min_count: int) -> None:
+        super().__init__(setting, limit, min_count)
+        self.setting, self.limit, self.min_count = setting, limit, min_count
 
     def __str__(self) -> str:
         return (
-            f"a minimum count of {self.min_count:,} needs more than max_patterns={self.max_patterns:,} "
-            "allows, so nothing was changed; raise min_support or min_count, or raise max_patterns"
+            f"a minimum count of {self.min_count:,} needs more than {self.setting}={self.limit:,} allows;"
+            f" target_patterns=N would choose a count that fits, or raise {self.setting}"
         )

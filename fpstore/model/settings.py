@@ -1,41 +1,26 @@
 """The settings of one space."""
 
-import re
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
 from datetime import timedelta
 from fractions import Fraction
-from typing import Any
+from functools import partial
+from typing import Any, Literal, TypedDict
 
 from fpstore.model.errors import InputError
-from fpstore.model.threshold import MAX_COUNT, Threshold, parse_count, parse_share
+from fpstore.model.options import Names, check_options, picked
+from fpstore.model.source import ItemColumns
+from fpstore.model.threshold import MAX_COUNT, Share, Threshold, parse_count, parse_share
+from fpstore.model.times import Duration, parse_duration
+from fpstore.model.window import Window
 
 DEFAULT_SPACE = "default"
 DEFAULT_BORDER_FLOOR = Fraction(4, 5)
-DEFAULT_MAX_PATTERNS = 2_000_000
+DEFAULT_MAX_PATTERNS = DEFAULT_MAX_RULES = 2_000_000
+MAX_PARTNERS = 1000
 # Takes away a setting that is optional.
 OFF = "off"
-
-_UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
-_LONGEST = timedelta(days=365_000)
-
-
-def parse_duration(value: str | timedelta, name: str) -> timedelta:
-    found = re.fullmatch(r"(\d{1,7}(?:\.\d+)?)\s*([smhdw])", str(value).strip())
-    duration = timedelta(**{_UNITS[found[2]]: float(found[1])}) if found else value
-    if not isinstance(duration, timedelta) or not timedelta(0) < duration <= _LONGEST:
-        raise InputError(f"{name} must be a length of time such as 90s, 15m, 26h, 30d or 4w, not {value!r}")
-    return duration
-
-
-def parse_window(value: str | int | timedelta) -> timedelta | int:
-    """A length of time, or a number of transactions."""
-    if isinstance(value, str) and re.fullmatch(r"[0-9]{1,12}", value.strip()):
-        value = int(value)
-    return (
-        parse_duration(value, "window")
-        if isinstance(value, str | timedelta)
-        else parse_count(value, "window")
-    )
+Off = Literal["off"]
 
 
 def check_space_name(name: str) -> str:
@@ -55,34 +40,79 @@ def as_ratio_of_counts(share: Fraction) -> Fraction:
     return Fraction((a * denominator + 1) // b, denominator)
 
 
+class ThresholdOptions(TypedDict, total=False):
+    min_support: Share | None
+    min_count: int | None
+    target_patterns: int | None
+
+
+class MiningOptions(ThresholdOptions, total=False):
+    border_floor: Share | None
+    max_patterns: int | None
+    max_size: int | Off | None
+
+
+class KeepingOptions(MiningOptions, total=False):
+    """The settings that every way of making a space takes."""
+
+    min_confidence: Share | None
+    max_rules: int | None
+    partners: int | Off | None
+    class_tidlists: bool | None
+    window: Duration | int | None
+    history: Duration | None
+    history_versions: int | None
+
+
+class SettingsOptions(KeepingOptions, total=False):
+    where: str | None
+
+
+class SpaceOptions(SettingsOptions, total=False):
+    """The last three give a space of an attached store its own items."""
+
+    item: Names | None
+    attribute: Names | None
+    level: Names | None
+
+
 @dataclass(frozen=True, slots=True)
 class Settings:
-    threshold: Threshold
+    """`items` is None where the space has the items that the store was attached with."""
+
+    threshold: Threshold = field(default_factory=Threshold.parse)
     min_confidence: Fraction | None = None
     border_floor: Fraction = DEFAULT_BORDER_FLOOR
     class_tidlists: bool = False
     max_patterns: int = DEFAULT_MAX_PATTERNS
-    window: timedelta | int | None = None
+    max_rules: int = DEFAULT_MAX_RULES
+    max_size: int | None = None
+    partners: int | None = None
+    window: Window = field(default_factory=Window)
     where: str | None = None
+    items: ItemColumns | None = None
     history: timedelta = timedelta(days=90)
     history_versions: int = 1000
 
-    @classmethod
-    def parse(cls, min_support: Any = None, min_count: Any = None, **given: Any) -> "Settings":
-        return cls(Threshold.parse(min_support, min_count)).replaced(**given)
-
-    def replaced(self, min_support: Any = None, min_count: Any = None, **given: Any) -> "Settings":
-        """These settings with those given. None leaves a setting as it is."""
-        changed: dict[str, Any] = {"threshold": self.threshold.replaced(min_support, min_count)}
+    def replaced(self, given: Mapping[str, Any]) -> "Settings":
+        """These settings with some `SpaceOptions`. None leaves a setting as it is."""
+        check_options(given, SpaceOptions)
+        changed: dict[str, Any] = {
+            "threshold": self.threshold.replaced(**picked(given, ThresholdOptions)),
+            "items": ItemColumns.parse(given) or self.items,
+        }
         for name, value in given.items():
-            if name not in _PARSERS:
-                known = ", ".join(["min_support", "min_count", *_PARSERS])
-                raise InputError(f"{name} is not a setting; the settings are {known}")
-            if value == OFF and name in ("min_confidence", "window", "where"):
-                changed[name] = None
-            elif value is not None:
+            if name in _CAN_BE_OFF and isinstance(value, str) and value == OFF:
+                changed[name] = getattr(Settings(), name)
+            elif name in _PARSERS and value is not None:
                 changed[name] = _PARSERS[name](value)
         return replace(self, **changed)
+
+    def at(self, min_count: int) -> "Settings":
+        """For patterns that are known to fit: these settings at one count, with no limits."""
+        return replace(
+            self, threshold=Threshold(count=min_count), max_patterns=MAX_COUNT, max_rules=MAX_COUNT
+        )
 
 
 def _parse_flag(value: object) -> bool:
@@ -97,13 +127,21 @@ def _parse_condition(value: object) -> str:
     return value
 
 
-_PARSERS: dict[str, Any] = {
+def _parse_partners(value: object) -> int:
+    if (count := parse_count(value, "partners")) > MAX_PARTNERS:
+        raise InputError(f"partners must be at most {MAX_PARTNERS:,}, not {count:,}")
+    return count
+
+
+_CAN_BE_OFF = ("min_confidence", "window", "where", "max_size", "partners")
+_COUNTS = ("max_patterns", "max_rules", "max_size", "history_versions")
+_PARSERS: dict[str, Callable[[Any], object]] = {
     "min_confidence": lambda value: as_ratio_of_counts(parse_share(value, "min_confidence", allow_zero=True)),
     "border_floor": lambda value: parse_share(value, "border_floor", allow_zero=True),
     "class_tidlists": _parse_flag,
-    "max_patterns": lambda value: parse_count(value, "max_patterns"),
-    "window": parse_window,
+    "partners": _parse_partners,
+    "window": Window.parse,
     "where": _parse_condition,
     "history": lambda value: parse_duration(value, "history"),
-    "history_versions": lambda value: parse_count(value, "history_versions"),
+    **{name: partial(parse_count, name=name) for name in _COUNTS},
 }

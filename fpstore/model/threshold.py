@@ -10,6 +10,9 @@ from fpstore.model.errors import InputError
 Share = str | float | Decimal | Fraction
 
 MAX_COUNT = 2**31 - 1
+DEFAULT_TARGET = 10_000
+# At a count of 1, every basket is a pattern.
+LOWEST_CHOSEN_COUNT = 2
 
 
 def parse_share(value: Share, name: str, *, allow_zero: bool = False, hint: str = "") -> Fraction:
@@ -48,27 +51,49 @@ def count_at(share: Fraction, total: int) -> int:
 
 @dataclass(frozen=True, slots=True)
 class Threshold:
-    """A share of the transactions or a count; exactly one is set."""
+    """The higher of a `share` of the transactions and a `count`, of which either may be missing.
+
+    With a `target`, that is only a floor: the engine chooses the minimum count, so as to keep at most
+    so many generators.
+    """
 
     share: Fraction | None = None
     count: int | None = None
+    target: int | None = None
 
     @classmethod
-    def parse(cls, min_support: Share | None = None, min_count: int | None = None) -> "Threshold":
-        if (min_support is None) == (min_count is None):
-            raise InputError("give exactly one of min_support (a share such as 1%) and min_count (a count)")
-        if min_support is None:
-            return cls(count=parse_count(min_count, "min_count"))
-        return cls(share=parse_share(min_support, "min_support", hint=", or use min_count for a count"))
+    def parse(
+        cls,
+        min_support: Share | None = None,
+        min_count: int | None = None,
+        target_patterns: int | None = None,
+    ) -> "Threshold":
+        """With nothing given, the default target."""
+        return cls(target=DEFAULT_TARGET).replaced(min_support, min_count, target_patterns)
 
-    def replaced(self, min_support: Share | None = None, min_count: int | None = None) -> "Threshold":
-        """The threshold given, or this one if none is."""
-        if min_support is None and min_count is None:
+    def replaced(
+        self,
+        min_support: Share | None = None,
+        min_count: int | None = None,
+        target_patterns: int | None = None,
+    ) -> "Threshold":
+        """The threshold given, which keeps no part of this one; or this one if none is."""
+        if min_support is None and min_count is None and target_patterns is None:
             return self
-        return Threshold.parse(min_support, min_count)
+        hint = ", or use min_count for a count"
+        return Threshold(
+            None if min_support is None else parse_share(min_support, "min_support", hint=hint),
+            None if min_count is None else parse_count(min_count, "min_count"),
+            None if target_patterns is None else parse_count(target_patterns, "target_patterns"),
+        )
 
     def min_count(self, transactions: int) -> int:
-        if self.share is not None:
-            return count_at(self.share, transactions)
-        assert self.count is not None
-        return self.count
+        """With a target, the lowest that may be chosen."""
+        lowest = max(self.count or 1, LOWEST_CHOSEN_COUNT if self.target else 1)
+        return max(lowest, count_at(self.share, transactions)) if self.share else lowest
+
+    def as_share(self, min_count: int, transactions: int) -> "Threshold":
+        """For a part of a space's baskets: a target becomes the share that it chose for the whole."""
+        if not self.target:
+            return self
+        return Threshold(Fraction(min_count, max(min_count, transactions)), self.min_count(0))

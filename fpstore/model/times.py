@@ -1,13 +1,26 @@
 """Moments. A store keeps them as microseconds since 1970, in UTC."""
 
+import re
 from datetime import UTC, date, datetime, timedelta
 
 from fpstore.model.errors import InputError
 
 Moment = str | date | datetime
+Duration = str | timedelta
 
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 MICROSECOND = timedelta(microseconds=1)
+
+_UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
+_LONGEST = timedelta(days=365_000)
+
+
+def parse_duration(value: Duration, name: str) -> timedelta:
+    found = re.fullmatch(r"(\d{1,7}(?:\.\d+)?)\s*([smhdw])", str(value).strip())
+    duration = timedelta(**{_UNITS[found[2]]: float(found[1])}) if found else value
+    if not isinstance(duration, timedelta) or not timedelta(0) < duration <= _LONGEST:
+        raise InputError(f"{name} must be a length of time such as 90s, 15m, 26h, 30d or 4w, not {value!r}")
+    return duration
 
 
 def parse_moment(value: Moment, name: str = "a time") -> datetime:
@@ -15,8 +28,8 @@ def parse_moment(value: Moment, name: str = "a time") -> datetime:
     try:
         moment = value if isinstance(value, datetime) else datetime.fromisoformat(str(value).strip())
         return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
-    except (ValueError, OverflowError):
-        raise InputError(f"{name} must be like 2026-03-31 or 2026-03-31 18:00, not {value!r}") from None
+    except (ValueError, OverflowError) as error:
+        raise InputError(f"{name} must be like 2026-03-31 or 2026-03-31 18:00, not {value!r}") from error
 
 
 def to_micros(moment: datetime) -> int:

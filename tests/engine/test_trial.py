@@ -17,7 +17,7 @@ from tests.scenarios import random_baskets
 def tried(space, inserted, deleted, min_count):
     batch = Batch.of(space._leaving(deleted), space._arriving(inserted))
     old_min_count, names = space.min_count, space._numbering
-    with trials.trial(space._engine, batch, len(names.names), min_count, 10**6, None) as engine:
+    with trials.trial(space._engine, batch, len(names.names), space._settings.at(min_count), None) as engine:
         return Difference(engine, batch, old_min_count, names.decode, list)
 
 

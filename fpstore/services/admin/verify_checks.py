@@ -15,6 +15,7 @@ from fpstore.engine.arrays import Itemsets, distinct
 from fpstore.engine.rules import rules_of
 from fpstore.model.errors import FpstoreError
 from fpstore.model.patterns import Items
+from fpstore.model.threshold import Threshold
 from fpstore.services.state.context import Context
 from fpstore.services.state.item_ids import ItemIds
 from fpstore.services.state.live_space import LiveSpace
@@ -81,16 +82,19 @@ class Checks:
     def _mine(self) -> Iterator[str]:
         space, engine = self.space, self.fresh.engine
         self.baskets = self.fresh.fetcher(self.session, space).everything()
-        engine.configure(space.settings.border_floor, space.settings.max_patterns)
         min_count = space.settings.threshold.min_count(len(self.baskets.slots))
-        engine.build(self.baskets, self.item_ids.size, min_count)
+        if space.settings.threshold.target:
+            min_count = max(min_count, space.min_count)
+        engine.build(
+            self.baskets, self.item_ids.size, replace(space.settings, threshold=Threshold(count=min_count))
+        )
         found = (engine.transactions, min_count, len(engine.classes))
         if (space.transactions, space.min_count, space.classes) != found:
             yield f"fp_status: transactions, min_count and classes should be {', '.join(map(str, found))}"
         if self.session.value(
             f"SELECT count(*) {copy.STORED} AND basket_id BETWEEN ? AND ? AND windowed <> ?",
             *space.id_range,
-            int(space.settings.window is not None),
+            int(bool(space.settings.window)),
         ):
             yield "some stored baskets are wrongly marked for the window"
         if spaces.has_stray_columns(self.session, space):

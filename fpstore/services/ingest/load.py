@@ -9,8 +9,7 @@ from pyroaring import BitMap64
 from fpstore.files import Account, Reading, ReadOptions
 from fpstore.files.account import counted, percent
 from fpstore.model.errors import InputError
-from fpstore.model.settings import Settings, check_space_name
-from fpstore.model.threshold import Threshold
+from fpstore.model.settings import Settings, SettingsOptions, check_space_name
 from fpstore.services.admin import lifecycle
 from fpstore.services.ingest import edits
 from fpstore.services.ingest.spool import Spool, spooled
@@ -24,7 +23,7 @@ from fpstore.storage.source import transactions
 from fpstore.storage.tables import items, views
 
 _READ_OPTIONS = [field.name for field in fields(ReadOptions)]
-_SETTINGS = ["min_support", "min_count", *(f.name for f in fields(Settings) if f.name != "threshold")]
+_SETTINGS = list(SettingsOptions.__annotations__)
 
 
 @dataclass(frozen=True, repr=False)
@@ -85,7 +84,7 @@ def load(context: Context, sources: Any, options: dict[str, Any]) -> Loaded:
     check_space_name(context.space_name)
     has_threshold = given.get("min_support") is not None or given.get("min_count") is not None
     # Parsed now, so that a wrong setting is refused before a long read.
-    settings = Settings(Threshold(count=1)).replaced(**given)
+    settings = Settings().replaced(given)
     reading = Reading(
         sources, read_options, lambda done, size: context.progress("Reading", done, size or None)
     )

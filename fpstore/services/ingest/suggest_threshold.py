@@ -8,7 +8,8 @@ from zlib import crc32
 
 from fpstore.model.errors import InputError, PatternLimitError
 from fpstore.model.listing import Listing
-from fpstore.model.threshold import count_at, parse_share
+from fpstore.model.settings import Settings
+from fpstore.model.threshold import Threshold, count_at, parse_share
 from fpstore.services.ingest.spool import Spool
 
 _PERCENTS = (99, 95, 90, 75, 50, 30, 20, 10, 5, 2, 1, 0.5, 0.2, 0.1, 0.05, 0.02, 0.01)
@@ -81,9 +82,10 @@ def _trials(baskets: list[Collection[str]], step: int) -> list[Trial]:
         if min_count == last_count or (min_count == 1 and trials):
             continue
         last_count = min_count
-        engine = Maintainer(new_seed(), Fraction(1), _MOST_PATTERNS, keep_border=False)
+        settings = Settings(Threshold(count=min_count), border_floor=Fraction(1), max_patterns=_MOST_PATTERNS)
+        engine = Maintainer(new_seed(), settings, keep_border=False)
         try:
-            engine.build(batch, len(numbering.names), min_count)
+            engine.build(batch, len(numbering.names), settings)
         except PatternLimitError:
             break
         if classes := len(engine.classes):

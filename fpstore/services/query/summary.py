@@ -1,6 +1,5 @@
 """A space's settings and size, in the terms that the user gave them."""
 
-from datetime import timedelta
 from typing import NamedTuple
 
 from fpstore.model.listing import Listing
@@ -8,8 +7,6 @@ from fpstore.services.state.context import Context
 from fpstore.storage.session import Session
 from fpstore.storage.tables import views
 from fpstore.storage.tables.spaces import Space
-
-_SECONDS_IN = {"d": 86_400, "h": 3_600, "m": 60}
 
 
 class SpaceSummary(NamedTuple):
@@ -26,14 +23,6 @@ class SpaceSummary(NamedTuple):
     where: str | None
 
 
-def _window_text(window: timedelta | int) -> str:
-    if isinstance(window, int):
-        return str(window)
-    seconds = window.total_seconds()
-    whole = (f"{seconds // size:.0f}{unit}" for unit, size in _SECONDS_IN.items() if seconds % size == 0)
-    return next(whole, f"{seconds:.12g}s")
-
-
 def summarise(session: Session, space: Space) -> SpaceSummary:
     settings = space.settings
     share, confidence = settings.threshold.share, settings.min_confidence
@@ -48,7 +37,7 @@ def summarise(session: Session, space: Space) -> SpaceSummary:
         classes=space.classes,
         pending=pending,
         set_aside=set_aside,
-        window=None if settings.window is None else _window_text(settings.window),
+        window=str(settings.window) if settings.window else None,
         where=settings.where,
     )
 

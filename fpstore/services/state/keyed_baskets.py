@@ -107,9 +107,9 @@ class Admission(NamedTuple):
     def parse(self, rows: Sequence[Row], encode: Encoder, set_aside: dict[Key, str]) -> Baskets:
         """Like `parse_baskets`, less the rows that have no items or are too old."""
         rows = [row for row in rows if row[1] is not None]
-        if self.settings.window is not None and not self.timed:
+        if self.settings.window and not self.timed:
             rows = [(key, items, 0) for key, items, _ in rows]
-        elif self.settings.window is not None:
+        elif self.settings.window:
             for key in (key for key, _, time in rows if time is None):
                 set_aside[key] = "the window needs a time, and this basket's is missing or not a date"
             cutoff = _NO_TIME if self.cutoff is None else self.cutoff

@@ -19,7 +19,6 @@ from fpstore.engine.order import itemset_keys
 from fpstore.engine.snapshot import SNAPSHOT_FORMAT, SNAPSHOT_PARTS, restore_snapshot, take_snapshot
 from fpstore.model.errors import StoreError
 from fpstore.model.settings import Settings
-from fpstore.model.threshold import MAX_COUNT
 from fpstore.services.state.item_ids import ItemIds
 from fpstore.services.state.keyed_baskets import parse_baskets
 from fpstore.services.state.row_ids import RowIds
@@ -43,7 +42,7 @@ class LiveSpace:
 
     def __init__(self, seed: bytes, settings: Settings) -> None:
         weights_seed = np.frombuffer(seed, "<u8").astype(np.uint64)
-        self.engine = Maintainer(weights_seed, settings.border_floor, MAX_COUNT, keep_border=True)
+        self.engine = Maintainer(weights_seed, settings, keep_border=True)
         assert self.engine.border is not None
         self.classes, self.border = RowIds(self.engine.classes), RowIds(self.engine.border)
         self.slots = Slots(BitMap(), BitMap())
@@ -62,12 +61,12 @@ class LiveSpace:
             log.warning(
                 "The engine's snapshot of the space %r is not usable; mining the stored baskets.", space.name
             )
-            engine.build(fetcher.everything(), item_ids.size, space.min_count)
+            engine.build(fetcher.everything(), item_ids.size, space.settings.at(space.min_count))
             labels = [self.row_keys(session, space, item_ids, table) for table in ("classes", "border")]
         else:
             restore_snapshot(engine, parts)
             since = net_batch(journal.events_after(session, space, space.snapshot_version), item_ids.size)
-            engine.update(since, item_ids.size, space.min_count, fetcher)
+            engine.update(since, item_ids.size, space.settings.at(space.min_count), fetcher)
             births = bytearray().join(
                 [parts["labels"], *journal.births_after(session, space, space.snapshot_version)]
             )
@@ -106,10 +105,8 @@ class LiveSpace:
         cluster: Any = None,
     ) -> None:
         """`space` is as stored, before the batch."""
-        self.engine.configure(settings.border_floor, settings.max_patterns)
-        min_count = settings.threshold.min_count(space.transactions + batch.growth)
         fetcher = self.fetcher(session, space, batch)
-        self.engine.update(batch, item_count, min_count, cluster.serving(fetcher) if cluster else fetcher)
+        self.engine.update(batch, item_count, settings, cluster.serving(fetcher) if cluster else fetcher)
 
     def births(self) -> bytes:
         """The labels of the rows that the last update added."""

@@ -1,7 +1,6 @@
 """How a space's copy must change to equal the source. Making a plan writes nothing."""
 
 from collections.abc import Sequence
-from datetime import timedelta
 from functools import partial
 
 import numpy as np
@@ -50,8 +49,8 @@ class Plan:
         # The keys whose waiting and set-aside rows no longer hold; None for all.
         self._examined: list[Key] | None = []
         self._shortlist = None
-        if shortlists and isinstance(self.settings.window, int):
-            self._shortlist = count_window.Shortlist(session, admission, self.settings.window)
+        if shortlists and self.settings.window.size:
+            self._shortlist = count_window.Shortlist(session, admission, self.settings.window.size)
 
     def examine(self, keys: Sequence[Key] | None, rows: Sequence[Row]) -> None:
         """`rows` are (key, items as JSON or None, time); `keys` also names baskets that have no row.
@@ -103,12 +102,14 @@ class Plan:
         """False if only the whole source can fill the space's window."""
         self.compare_with_copy()
         session, space, window = self._session, self.space, self.settings.window
-        if isinstance(window, timedelta) and self._examined is not None:
+        if window.length and self._examined is not None:
             assert self.cutoff is not None
             expired = Baskets.stored(copy.between(session, space, space.cutoff or self.cutoff, self.cutoff))
             self.leaving = Baskets.joined([self.leaving, expired.without(self.leaving)])
-        elif isinstance(window, int):
-            shift = count_window.shift(session, space, window, self.leaving, self.arriving, self._examined)
+        elif window.size:
+            shift = count_window.shift(
+                session, space, window.size, self.leaving, self.arriving, self._examined
+            )
             if shift is None:
                 return False
             self.leaving = Baskets.joined([self.leaving, shift.pushed_out])
@@ -116,7 +117,7 @@ class Plan:
             if self._examined is not None:
                 self._examined += shift.recalled
         # With a window of the last N, arriving baskets can come from the reserve.
-        for stored in (self.leaving, self.arriving if isinstance(window, int) else NONE):
+        for stored in (self.leaving, self.arriving if window.size else NONE):
             if stored.size:
                 check_intact(stored.batch, self._item_ids.size)
         self.rows_stay = are_scattered(self.leaving.slots)
@@ -127,14 +128,14 @@ class Plan:
         session, examined, window = self._session, self._examined, space.settings.window
         take_out = copy.mark_departed if self.rows_stay else copy.remove
         take_out(session, space, np.sort(self.leaving.slots).tolist())
-        if (window is None) != (self.space.settings.window is None):
+        if bool(window) != bool(self.space.settings.window):
             copy.mark_windowed(session, space)
         if examined is None:
             clear_tables(session, space, "waiting", "set_aside")
             space.waiting_added, space.waiting_dropped = 0, self._shortlist.dropped if self._shortlist else 0
-        elif isinstance(window, int):
+        elif window.size:
             waiting.remove(session, space, examined)
         copy.replace_set_aside(session, space, examined or [], self.set_aside)
         write_baskets(session, space, self.arriving, progress)
-        if isinstance(window, int):
-            count_window.park(session, space, window, self.parked)
+        if window.size:
+            count_window.park(session, space, window.size, self.parked)

@@ -184,11 +184,9 @@ class FirstBuild:
         ]
 
     def build(self, live: LiveSpace, settings: Settings, item_count: int) -> None:
-        min_count = settings.threshold.min_count(self.transactions)
-        live.engine.configure(settings.border_floor, settings.max_patterns)
         batches = [self._cluster.submit(_batch_of, part) for part in self._parts]
         grow = partial(grow_on_cluster, self._cluster.client, batches, item_count, live.engine.seed)
-        live.engine.build_with(grow, self.transactions, item_count, min_count)
+        live.engine.build_with(grow, self.transactions, item_count, settings)
         live.slots.count = self.transactions
 
     def write(self, space: Space, progress: Progress) -> None:

@@ -2,7 +2,7 @@
 
 import time
 from dataclasses import dataclass, field, replace
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime
 from typing import Any
 
 from fpstore.model.errors import InputError
@@ -39,7 +39,7 @@ class Pending:
         return cls(head, session.inspect(head.source), queue.backlog(session), as_of=as_of)
 
     def change_settings(self, space: Space, given: dict[str, Any]) -> None:
-        self.new_settings[space.name] = check_settings(self.head.source, space.settings.replaced(**given))
+        self.new_settings[space.name] = check_settings(self.head.source, space.settings.replaced(given))
 
     def settings(self, space: Space) -> Settings:
         return self.new_settings.get(space.name, space.settings)
@@ -47,9 +47,9 @@ class Pending:
     def cutoff(self, space: Space) -> int | None:
         """The time of the oldest basket that the space's window admits."""
         window = self.settings(space).window
-        if not isinstance(window, timedelta):
+        if not window.length:
             return None
-        cutoff = to_micros(self.as_of or self.now) - window // MICROSECOND
+        cutoff = to_micros(self.as_of or self.now) - window.length // MICROSECOND
         # A clock that is set back a little does not bring baskets back.
         slipped = (
             not self.as_of
@@ -65,9 +65,7 @@ class Pending:
         spaces = self.head.spaces
         largest = max((space.transactions for space in spaces), default=0)
         # Otherwise the spaces' sizes say nothing of the source's.
-        knows_size = any(
-            not s.settings.where and (s.settings.window is None or not s.is_built) for s in spaces
-        )
+        knows_size = any(not s.settings.where and (not s.settings.window or not s.is_built) for s in spaces)
         return (
             self.backlog.has_marker
             or self.health.fingerprint != self.head.fingerprint
@@ -87,9 +85,9 @@ class Pending:
     def oldest_expired(self, session: Session, space: Space) -> float | None:
         """When the first basket that is still stored left the space's time window, in seconds since 1970."""
         cutoff, window = self.cutoff(space), space.settings.window
-        oldest = baskets.oldest(session, space, 1) if isinstance(window, timedelta) else []
-        if oldest and cutoff is not None and isinstance(window, timedelta) and oldest[0][1] < cutoff:
-            return float(oldest[0][1] / 1e6 + window.total_seconds())
+        oldest = baskets.oldest(session, space, 1) if window.length else []
+        if oldest and cutoff is not None and window.length and oldest[0][1] < cutoff:
+            return float(oldest[0][1] / 1e6 + window.length.total_seconds())
         return None
 
     def is_empty(self, session: Session) -> bool:
@@ -102,6 +100,6 @@ class Pending:
 
 
 def check_settings(source: Source, settings: Settings) -> Settings:
-    if isinstance(settings.window, timedelta) and source.time is None:
+    if settings.window.length and source.time is None:
         raise InputError("a window of time needs a time column; attach with --time")
     return settings

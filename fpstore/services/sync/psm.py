@@ -72,13 +72,17 @@ class _Update:
         cls, old: Space, admission: Admission, transactions: int, write: Callable[[Space, Progress], None]
     ) -> Self:
         settings, cutoff, _ = admission
-        min_count = settings.threshold.min_count(transactions)
+        min_count = old.min_count if old.is_built else settings.threshold.min_count(transactions)
         space = replace(old, settings=settings, cutoff=cutoff, transactions=transactions, min_count=min_count)
         return cls(old, space, write)
 
     def take_version(self, context: Context, session: Session, item_ids: ItemIds, live: LiveSpace) -> None:
         self.live, engine, space = live, live.engine, self.space
-        space.version, space.classes = self.old.version + 1, len(engine.classes)
+        space.version, space.classes, space.min_count = (
+            self.old.version + 1,
+            len(engine.classes),
+            engine.min_count,
+        )
         self.difference = describe_update(
             context, session, item_ids, engine, self.batch, self.old, space.version
         )
@@ -100,11 +104,7 @@ def _maintain(
     head = pending.head
     workspace = take_workspace(context, session, head)
     # A window of the last N baskets is small, and only one process can tell which they are.
-    remote = [
-        s
-        for s in head.spaces
-        if cluster and not s.is_built and not isinstance(pending.settings(s).window, int)
-    ]
+    remote = [s for s in head.spaces if cluster and not s.is_built and not pending.settings(s).window.size]
     local = [space for space in head.spaces if space not in remote]
     plans = finished_plans(context, session, pending, workspace.item_ids, local, consume=True)
     updates = [_compute(context, session, workspace, plan, cluster) for plan in plans]

@@ -65,8 +65,8 @@ def _described(calendar: Calendar, period: Period, settings: Settings) -> Compar
 
 def _mined(batch: Batch, item_count: int, settings: Settings, closed: bool) -> dict[Items, int]:
     """Supports by sorted item ids."""
-    engine = Maintainer(new_seed(), settings.border_floor, settings.max_patterns, keep_border=False)
-    engine.build(batch, item_count, settings.threshold.min_count(len(batch.slots)))
+    engine = Maintainer(new_seed(), settings, keep_border=False)
+    engine.build(batch, item_count, settings)
     listed = engine.classes.listed()
     patterns = map(tuple, engine.classes.itemsets(listed).sorted().tolist())
     found = zip(patterns, engine.classes.supports[listed].tolist(), strict=True)

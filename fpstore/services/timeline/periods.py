@@ -52,4 +52,4 @@ class Calendar:
     def _window_cuts_first_day(self) -> bool:
         if cutoff := chronology.moment_of(self._space.cutoff):
             return cutoff.toordinal() == self._days.start and cutoff.time() != time.min
-        return self._space.settings.window == self._space.transactions
+        return self._space.settings.window.size == self._space.transactions

@@ -1,11 +1,11 @@
 """The retrospective walk: a private engine starts from the stored state and gives up the newest baskets."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 from itertools import pairwise
 
 from fpstore.engine.arrays import Batch, Itemsets
-from fpstore.engine.data import Resident
 from fpstore.engine.difference import Difference
 from fpstore.model.errors import PatternLimitError
 from fpstore.model.threshold import Threshold
@@ -58,15 +58,15 @@ def walk(
     )
     live.restore(session, space, item_ids)
     engine = live.engine
-    engine.border = None
-    if reads_all and engine.data is None:
-        engine.data = Resident(newest.batch, engine.order)
-    engine.configure(space.settings.border_floor, space.settings.max_patterns)
+    engine.drop_border()
+    if reads_all:
+        engine.hold(newest.batch)
+    settings = replace(space.settings, threshold=threshold)
 
     def take_away(start: int, end: int) -> Batch:
-        batch, min_count = _leaving(newest, start, end), threshold.min_count(space.transactions - end)
+        batch = _leaving(newest, start, end)
         source = live.fetcher(session, space, _leaving(newest, 0, end))
-        engine.update(batch, item_ids.size, min_count, source)
+        engine.update(batch, item_ids.size, settings, source)
         return batch
 
     if threshold != space.settings.threshold:
@@ -81,7 +81,7 @@ def walk(
         except PatternLimitError as error:
             stopped = (
                 f"the walk stopped at {name}: the {transactions - size:,} baskets before it have more"
-                f" than max_patterns={error.max_patterns:,} allows at a minimum count of {error.min_count:,}"
+                f" than {error.setting}={error.limit:,} allows at a minimum count of {error.min_count:,}"
             )
             break
         name_items = item_ids.decoder(session, lambda: [engine.classes.moved_itemsets])

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from fractions import Fraction
 from typing import Any
 
 import numpy as np
@@ -50,10 +51,10 @@ class Trend:
 
     def _is_frequent(self, support: Any, transactions: Any) -> Any:
         """Takes counts or arrays of them."""
-        if self._threshold.share is None:
-            return support >= self._threshold.count
-        share = as_ratio_of_counts(self._threshold.share)
-        return (support > 0) & (support * share.denominator >= transactions * share.numerator)
+        share = as_ratio_of_counts(self._threshold.share or Fraction(0))
+        return (support >= self._threshold.min_count(0)) & (
+            support * share.denominator >= transactions * share.numerator
+        )
 
     def _doubtful_days(self) -> dict[int, tuple[int, int]]:
         """(support, transactions) at the start of each day whose totals do not rule out a crossing."""

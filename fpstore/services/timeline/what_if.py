@@ -55,7 +55,7 @@ def sweep(context: Context, supposed: Supposition, thresholds: Sequence[Threshol
     for threshold, outcome in zip(thresholds, _outcomes(context, supposed, alternatives), strict=True):
         share = None if threshold.share is None else float(threshold.share)
         if isinstance(outcome, PatternLimitError):
-            note = f"over max_patterns ({outcome.max_patterns:,})"
+            note = f"over {outcome.setting} ({outcome.limit:,})"
             points.append(SweepPoint(share, outcome.min_count, note=note))
         else:
             changes, counts = outcome.changes, outcome.changes.counts()
@@ -135,9 +135,8 @@ def _try(
         _found(session, pending.head.source, [key for key in supposed.delete if key not in leaving])
     slots, settings = live.slots.copy(), plan.settings
     batch = slots.place(plan.leaving, plan.arriving, plan.rows_stay)
-    min_count = settings.threshold.min_count(space.transactions + batch.growth)
     source = StoredBaskets(session, space, slots.count, live.expense, batch)
-    with trial(live.engine, batch, item_ids.size, min_count, settings.max_patterns, source) as tried:
+    with trial(live.engine, batch, item_ids.size, settings, source) as tried:
         difference = describe_update(context, session, item_ids, tried, batch, space, space.version)
         generators = tried.classes.state.generators
     difference.hypothetical = True

@@ -61,7 +61,7 @@ def oldest(session: Session, space: Space, count: int) -> list[Row]:
 
 def _by_age(space: Space) -> str:
     """Only a windowed space pays for an index by time."""
-    return f"space_id = {space.space_id}" + " AND windowed = 1" * (space.settings.window is not None)
+    return f"space_id = {space.space_id}" + " AND windowed = 1" * bool(space.settings.window)
 
 
 def remove(session: Session, space: Space, slots: Sequence[int]) -> None:
@@ -95,7 +95,7 @@ def add(
         "fpstore_baskets",
         basket_id=_ids(space, slots),
         space_id=space.space_id,
-        windowed=int(space.settings.window is not None),
+        windowed=int(bool(space.settings.window)),
         basket=keys,
         occurred_at=times,
         items=items,
@@ -103,7 +103,7 @@ def add(
 
 
 def mark_windowed(session: Session, space: Space) -> None:
-    flag = int(space.settings.window is not None)
+    flag = int(bool(space.settings.window))
     session.execute(
         "UPDATE fpstore_baskets SET windowed = ? WHERE basket_id BETWEEN ? AND ?", flag, *space.id_range
     )

@@ -12,9 +12,10 @@ import orjson
 
 from fpstore.model.errors import InputError, StoreError
 from fpstore.model.settings import Settings
-from fpstore.model.source import Source
+from fpstore.model.source import ItemColumns, Source
 from fpstore.model.threshold import Threshold
 from fpstore.model.times import sql_time
+from fpstore.model.window import Window
 from fpstore.storage.migrate import VERSION_TABLE, known_format
 from fpstore.storage.session import PAGE, SPACE_IDS, Busy, Session
 
@@ -83,9 +84,10 @@ def _as_json(value: Any) -> Any:
 
 def _from_json(value: Any) -> Any:
     if not isinstance(value, dict):
-        return value
-    if "share" in value:
-        return Threshold(_from_json(value["share"]), value["count"])
+        return tuple(value) if isinstance(value, list) else value
+    for first_field, kind in (("share", Threshold), ("length", Window), ("item", ItemColumns)):
+        if first_field in value:
+            return kind(**{name: _from_json(part) for name, part in value.items()})
     return timedelta(**value) if "seconds" in value else Fraction(value["fraction"])
 
 
