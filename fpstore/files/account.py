@@ -4,6 +4,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from itertools import islice
 
+from fpstore.model.wording import counted, percent  # noqa: F401
+
 PLACES_SHOWN = 3
 
 
@@ -40,11 +42,3 @@ class Account:
             places = ", ".join(skipped.places) + more
             sentences.append(f"skipped {counted(skipped.count, 'line')}: {reason} ({places})")
         return sentences + self.notes
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
-def percent(share: float) -> str:
-    return f"{share * 100:g}%"

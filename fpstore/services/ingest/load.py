@@ -7,9 +7,9 @@ from typing import Any
 from pyroaring import BitMap64
 
 from fpstore.files import Account, Reading, ReadOptions
-from fpstore.files.account import counted, percent
 from fpstore.model.errors import InputError
 from fpstore.model.settings import Settings, SettingsOptions, check_space_name
+from fpstore.model.wording import counted, percent
 from fpstore.services.admin import lifecycle
 from fpstore.services.ingest import edits
 from fpstore.services.ingest.spool import Spool, spooled
