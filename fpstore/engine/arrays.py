@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fpstore.engine.kernels.itemsets import sort_itemsets
-from fpstore.engine.kernels.layout import KEY, Array
+from fpstore.engine.kernels.layout import KEY, Array, Ragged
 from fpstore.engine.kernels.registry import match_keys
 from fpstore.engine.kernels.tables import gather
 
@@ -20,11 +20,8 @@ def offsets_of(sizes: Array) -> Array:
     return offsets
 
 
-class Itemsets(NamedTuple):
-    """Itemset n is items[offsets[n]:offsets[n + 1]], as int32 item ids."""
-
-    items: Array
-    offsets: Array
+class Itemsets(Ragged):
+    __slots__ = ()
 
     @classmethod
     def gathered(cls, pool: Array, starts: Array, sizes: Array) -> "Itemsets":
@@ -44,7 +41,7 @@ class Itemsets(NamedTuple):
     def sizes(self) -> Array:
         return self.offsets[1:] - self.offsets[:-1]
 
-    def taken(self, positions: Array) -> "Itemsets":
+    def taken(self, positions: Array | slice) -> "Itemsets":
         starts = self.offsets[:-1][positions]
         return Itemsets.gathered(self.items, starts, self.offsets[1:][positions] - starts)
 
@@ -97,7 +94,7 @@ class Batch(NamedTuple):
     def arriving(self) -> "Batch":
         return self.taken(slice(self.deleted, None)) if self.deleted else self
 
-    def taken(self, positions: Array) -> "Batch":
+    def taken(self, positions: Array | slice) -> "Batch":
         return Batch(self.baskets.taken(positions), self.slots[positions])
 
     def arrays(self) -> tuple[Array, Array, Array]:

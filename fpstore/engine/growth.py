@@ -1,6 +1,7 @@
 """The tree's memory, and the loop that gives `settle` the room and data that it asks for."""
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
@@ -109,7 +110,7 @@ def _with_room(tree: Tree) -> Tree:
         tree = _repacked(tree, 2 * spare)
     if state["nodes"] + spare > len(tree.nodes):
         room = 2 * int(state["nodes"] + spare)
-        lists = {
+        lists: dict[str, Any] = {
             name: resized(getattr(tree, name), room + 1, state[name])
             for name in ("free", "touched", "loose", "cut")
         }

@@ -16,7 +16,7 @@ from fpstore.engine.growth import TreeTooLarge, forget_border, new_scratch, sett
 from fpstore.engine.kernels import layout
 from fpstore.engine.kernels.border import MARKS, review_border
 from fpstore.engine.kernels.classes import describe, regroup
-from fpstore.engine.kernels.compiler import LANES
+from fpstore.engine.kernels.intrinsics import LANES
 from fpstore.engine.kernels.layout import ROOT, Array, Signatures, Tree
 from fpstore.engine.kernels.lookup import list_generators, spell_nodes
 from fpstore.engine.kernels.push import mark_crossings

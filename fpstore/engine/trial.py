@@ -6,7 +6,7 @@ from dataclasses import replace
 from fractions import Fraction
 from functools import partial
 
-from fpstore.engine.arrays import Batch, counters
+from fpstore.engine.arrays import NO_BASKETS, Batch, counters
 from fpstore.engine.data import BasketSource, Resident
 from fpstore.engine.growth import TreeTooLarge, new_trail, second_half
 from fpstore.engine.kernels.layout import DEAD, LASTING, Tree
@@ -60,7 +60,7 @@ class _Before:
         self._engine, self._batch, self._data = engine, batch, engine.data
         self._settings = {name: getattr(engine, name) for name in self._SETTINGS}
         self._sizes = len(engine.classes), engine.classes.state.generators
-        self._rows = engine.data.row_of[batch.slots[: batch.deleted]] if engine.data else None
+        self._rows = engine.data.row_of[batch.slots[: batch.deleted]] if engine.data else NO_BASKETS.slots
         self._state = engine.tree.state.copy()
         tree, state = engine.tree, counters(self._state)
         if len(tree.trail.nodes) < state.nodes or len(tree.trail.entries) < state.entries:

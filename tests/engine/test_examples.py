@@ -88,7 +88,7 @@ def test_items_come_back_as_given():
         ({"delete": ["0"]}, "whole number"),
         ({"min_support": 10}, "10%"),
         ({"min_support": 0}, "min_count"),
-        ({"min_support": "1%", "min_count": 1}, "exactly one"),
+        ({"min_support": "1%", "min_count": 0}, "whole number"),
     ],
 )
 def test_bad_input_changes_nothing(arguments, cause):

@@ -4,8 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from fpstore.engine.kernels.compiler import lowest_bit, popcount, step
-from fpstore.engine.kernels.layout import Array
+from fpstore.engine.kernels.compiler import step
+from fpstore.engine.kernels.intrinsics import lowest_bit, popcount
+from fpstore.engine.kernels.layout import Bitmaps
+from fpstore.engine.kernels.types import Record, UInt32s, UInt64s
 
 U: Any = np.uint64
 ZERO, ONE, ALL = U(0), U(1), U(2**64 - 1)
@@ -21,19 +23,19 @@ def mix(value: int) -> np.uint64:
 
 
 @step
-def draw_weight(weight: Array, seed: Array, number: int) -> None:
+def draw_weight(weight: Record, seed: UInt64s, number: int) -> None:
     spread = U(number) * U(0x9E3779B97F4A7C15)
     weight.low = mix(mix(seed[0] + spread) ^ seed[1])
     weight.high = mix(mix(seed[2] + spread) ^ seed[3])
 
 
 @step
-def set_bit(words: Array, start: int, position: int) -> None:
+def set_bit(words: UInt64s, start: int, position: int) -> None:
     words[U(start) + (U(position) >> U(6))] |= ONE << (U(position) & U(63))
 
 
 @step
-def count_both(left: Array, left_start: int, right: Array, right_start: int, width: int) -> int:
+def count_both(left: UInt64s, left_start: int, right: UInt64s, right_start: int, width: int) -> int:
     a, b = U(left_start), U(right_start)
     if width == 1:
         return popcount(left[a] & right[b])
@@ -44,7 +46,7 @@ def count_both(left: Array, left_start: int, right: Array, right_start: int, wid
 
 
 @step
-def extend_path(paths: Array, depth: int, words: Array, column: int, width: int) -> None:
+def extend_path(paths: UInt64s, depth: int, words: UInt64s, column: int, width: int) -> None:
     """Make the bitmap at `depth` the one above it, less the rows that are not in `column`."""
     above, here, other = U((depth - 1) * width), U(depth * width), U(column)
     if width == 1:
@@ -55,13 +57,15 @@ def extend_path(paths: Array, depth: int, words: Array, column: int, width: int)
 
 
 @step
-def start_path(paths: Array, width: int) -> None:
+def start_path(paths: UInt64s, width: int) -> None:
     for word in range(U(width)):
         paths[word] = ALL
 
 
 @step
-def weigh(paths: Array, depth: int, bitmaps: Array, column: int, width: int, flip: np.uint64) -> Array:
+def weigh(
+    paths: UInt64s, depth: int, bitmaps: Bitmaps, column: int, width: int, flip: np.uint64
+) -> tuple[Any, Any]:
     """The signature of the rows at `depth` that are in `column`, or with `flip` set, that are not."""
     words, weights = bitmaps.words, bitmaps.weights
     here, other = U(depth * width), U(column)
@@ -78,15 +82,15 @@ def weigh(paths: Array, depth: int, bitmaps: Array, column: int, width: int, fli
 
 @step
 def child_signature(
-    parent: Array,
+    parent: Record,
     parent_count: int,
     count: int,
-    paths: Array,
+    paths: UInt64s,
     depth: int,
-    bitmaps: Array,
+    bitmaps: Bitmaps,
     column: int,
     width: int,
-) -> Array:
+) -> tuple[Any, Any]:
     """Sum whichever are fewer: the parent's rows that the child keeps, or those that it lacks."""
     if count == parent_count:
         return parent.low, parent.high
@@ -98,7 +102,7 @@ def child_signature(
 
 
 @step
-def drain_marks(marks: Array, end: int, out: Array) -> int:
+def drain_marks(marks: UInt64s, end: int, out: UInt32s) -> int:
     """Move the marked numbers below `end` to `out`, ascending."""
     count = 0
     for index in range(U((end + 63) >> 6)):

@@ -15,7 +15,8 @@ from fpstore.engine.kernels.layout import (
     NEEDS_REGISTRY_ROOM,
     NOT_BORDER,
     ROOT,
-    Array,
+    Keys,
+    Nodes,
     Registry,
     Tree,
 )
@@ -28,18 +29,19 @@ from fpstore.engine.kernels.registry import (
     start_epoch,
     withdraw,
 )
+from fpstore.engine.kernels.types import UInt8s, UInt32s
 
 MARKS = 1 << 16
 _GROWN, _CUT = 1, 2
 
 
 @step
-def _ending(nodes: Array, before: int, code: int) -> int:
+def _ending(nodes: Nodes, before: int, code: int) -> int:
     return (int(nodes[U(before)].item) * 40_503 * (before != ROOT) + int(code)) & (MARKS - 1)
 
 
 @step
-def _mark_reshaped(tree: Tree, items: Array, marks: Array) -> None:
+def _mark_reshaped(tree: Tree, items: Keys, marks: UInt8s) -> None:
     """So many changes that nearly every mark would be set are not worth spelling."""
     state, nodes = tree.state[0], tree.nodes
     is_full = state.loose + state.cut > MARKS
@@ -57,7 +59,7 @@ def _mark_reshaped(tree: Tree, items: Array, marks: Array) -> None:
 
 
 @step
-def _subset_marks(items: Array, marks: Array, codes: Array, size: int) -> int:
+def _subset_marks(items: Keys, marks: UInt8s, codes: UInt32s, size: int) -> int:
     key, found = ZERO, 0
     for position in range(U(size)):
         key += items[codes[position]].low
@@ -67,7 +69,7 @@ def _subset_marks(items: Array, marks: Array, codes: Array, size: int) -> int:
 
 
 @step
-def _subsets_are_frequent(tree: Tree, codes: Array, size: int) -> bool:
+def _subsets_are_frequent(tree: Tree, codes: UInt32s, size: int) -> bool:
     """An infrequent itemset's frequent subsets must all be generators, and so nodes."""
     prefix = ROOT
     for omitted in range(size - 1, 1 if size > 2 else 0, -1):
@@ -82,7 +84,7 @@ def _subsets_are_frequent(tree: Tree, codes: Array, size: int) -> bool:
 
 @hot_kernel
 def review_border(
-    tree: Tree, registry: Registry, items: Array, marks: Array, codes: Array, resume: int
+    tree: Tree, registry: Registry, items: Keys, marks: UInt8s, codes: UInt32s, resume: int
 ) -> int:
     """Runs on a settled tree, before its nodes are grouped. `resume` is set after making room."""
     state, listing, nodes, entries = tree.state[0], registry.state[0], tree.nodes, tree.entries

@@ -4,10 +4,13 @@ A class whose nodes all moved together only changes its support. Any other is di
 are grouped afresh, and a group whose closed pattern was listed before takes back that record.
 """
 
+from typing import Any
+
 import numpy as np
 
 from fpstore.engine.kernels.bits import ONE, ZERO, U, mix
-from fpstore.engine.kernels.compiler import LANES, hot_kernel, lowest_bit, near_lanes, prefetch, step
+from fpstore.engine.kernels.compiler import hot_kernel, step
+from fpstore.engine.kernels.intrinsics import LANES, lowest_bit, near_lanes, prefetch
 from fpstore.engine.kernels.layout import (
     BORN,
     DEAD,
@@ -22,6 +25,9 @@ from fpstore.engine.kernels.layout import (
     ROOT,
     TOUCHED,
     Array,
+    Keys,
+    Members,
+    Nodes,
     Registry,
     Signatures,
     Tree,
@@ -37,6 +43,9 @@ from fpstore.engine.kernels.registry import (
 )
 from fpstore.engine.kernels.reshape import loosen
 from fpstore.engine.kernels.trail import on_trial
+from fpstore.engine.kernels.types import (
+    Int32s,
+)
 
 _LOOK_AHEAD = 12
 
@@ -55,7 +64,7 @@ def _dissolve(tree: Tree, registry: Registry, group: int) -> None:
 
 
 @step
-def _find_twin(tree: Tree, hashed: Signatures, index: int) -> Array:
+def _find_twin(tree: Tree, hashed: Signatures, index: int) -> Any:
     """Another node with this signature that is in a class or in a new group; if none, enter this one.
 
     A slot holds a node's index under some bits of its signature. Old slots are never removed: any
@@ -185,7 +194,7 @@ def regroup(tree: Tree, registry: Registry, hashed: Signatures, rebuilt: bool, m
 
 
 @step
-def _is_subset(nodes: Array, small: int, large: int) -> bool:
+def _is_subset(nodes: Nodes, small: int, large: int) -> bool:
     while small != ROOT and large != ROOT and nodes[large].item <= nodes[small].item:
         if nodes[large].item == nodes[small].item:
             small = nodes[small].parent
@@ -194,7 +203,7 @@ def _is_subset(nodes: Array, small: int, large: int) -> bool:
 
 
 @step
-def _measure_members(nodes: Array, items: Array, members: Array, head: int) -> Array:
+def _measure_members(nodes: Nodes, items: Keys, members: Members, head: int) -> tuple[int, int, int]:
     """Fill `members`. The one with most items, its path's perfect ones included, spells the closure."""
     count, widest, most, index = 0, head, -1, head
     while True:
@@ -218,7 +227,7 @@ def _measure_members(nodes: Array, items: Array, members: Array, head: int) -> A
 
 
 @step
-def _find_generators(nodes: Array, members: Array, count: int) -> Array:
+def _find_generators(nodes: Nodes, members: Members, count: int) -> tuple[int, Any]:
     """Flag the minimal members, smallest first. Returns their number and a hash of them."""
     generators, done, shape = 0, 0, ZERO
     while done < count:
@@ -247,7 +256,7 @@ def _find_generators(nodes: Array, members: Array, count: int) -> Array:
 
 
 @step
-def _spell_closure(tree: Tree, items: Array, index: int, pool: Array, out: int) -> Array:
+def _spell_closure(tree: Tree, items: Keys, index: int, pool: Int32s, out: int) -> tuple[Any, Any]:
     low, high = ZERO, ZERO
     while index != ROOT:
         node = tree.nodes[U(index)]
@@ -265,7 +274,7 @@ def _spell_closure(tree: Tree, items: Array, index: int, pool: Array, out: int) 
 
 
 @hot_kernel
-def describe(tree: Tree, registry: Registry, items: Array, members: Array, slots: Array) -> int:
+def describe(tree: Tree, registry: Registry, items: Keys, members: Members, slots: Int32s) -> int:
     """Give each new group its closed pattern, generators and record, and end the update."""
     state, listing, nodes, patterns = tree.state[0], registry.state[0], tree.nodes, registry.patterns
     mask = 1

@@ -1,153 +1,175 @@
-"""How kernels are compiled and cached, and the machine instructions they need."""
+"""Declaring kernels and compiling them. Each has one signature, so each is compiled once."""
 
-import hashlib
+import inspect
 import logging
-import os
+import pickle
+import pkgutil
+import threading
 from collections.abc import Callable
-from functools import wraps
+from functools import cache, cached_property, wraps
+from importlib import import_module
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar, cast
 
-import numba.extending
-from llvmlite import ir
-from numba import types
-from numba.core import caching, cgutils, event
+import numba
 
-# Their stubs know neither all of the options nor how an intrinsic is called.
-njit: Any = numba.njit
-intrinsic: Callable[[Any], Any] = numba.extending.intrinsic
+from fpstore.engine.kernels import cache as disk
+from fpstore.engine.kernels.types import ArgumentType, ArrayType, TupleType, check_values, types_in
 
-# numba's cache watches only a kernel's own file, not its callees or its options.
-SOURCE_HASH = hashlib.sha256(
-    b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
-    + os.environ.get("NUMBA_BOUNDSCHECK", "").encode()
-).hexdigest()[:12]
+Function = TypeVar("Function", bound=Callable[..., Any])
 
+# Its stub does not know all of the options.
+_njit: Any = numba.njit
 # Without numba's runtime, passing a tuple of arrays costs no atomic reference counts.
 _OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 
-
-class _Cache(caching.FunctionCache):
-    def load_overload(self, signature: Any, context: Any) -> Any:
-        """numba would first load its compiler's registries and SciPy: a quarter of a cold sync."""
-        with self._guard_against_spurious_io_errors():
-            return self._load_overload(signature, context)
+log = logging.getLogger("fpstore")
+_compiling = threading.RLock()
+_declared: list["Kernel"] = []
 
 
-def kernel(function: Callable[..., Any]) -> Any:
-    """Compile a function that Python calls."""
-    function.__qualname__ += f"_{SOURCE_HASH}"
-    compiled = njit(nogil=True, **_OPTIONS)(function)
-    try:
-        compiled._cache = _Cache(function)
-    except RuntimeError:
-        _CompilationNotice.ending = "in every process, until you set NUMBA_CACHE_DIR to a writable folder"
-    return compiled
+def _numba_type(argument: ArgumentType) -> Any:
+    if isinstance(argument, ArrayType):
+        return numba.types.Array(
+            numba.from_dtype(argument.dtype), argument.dimensions, "C", argument.read_only
+        )
+    if isinstance(argument, TupleType):
+        fields = [_numba_type(field) for field in argument.fields.values()]
+        return numba.types.BaseTuple.from_types(fields, argument.named_tuple)
+    return numba.from_dtype(argument)
 
 
-def hot_kernel(function: Callable[..., Any]) -> Any:
-    """A kernel whose argument types never vary, so that only its first call checks them.
+class Kernel:
+    """A function's machine code: in this process, in the cache, or still to be compiled."""
 
-    Checking a tuple of arrays takes longer than a one-basket update spends in most kernels.
-    """
-    dispatcher, entry = kernel(function), None
+    # Where numba's private parts are not as `cache` knows them, its public cache serves.
+    uses_own_cache = disk.can_store_code()
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self.name, self._function = function.__name__, function
+        source = Path(inspect.getfile(function))
+        # numba's public cache watches neither callees nor options, but it does go by this name.
+        function.__qualname__ += f"_{disk.source_hash(source)}"
+        self._file = f"{source.stem}.{function.__qualname__}.nbc"
+        self._code: bytes | None = None
+        self.entry: Callable[..., Any] | None = None
+
+    @cached_property
+    def types(self) -> dict[str, ArgumentType]:
+        return types_in(self._function)
+
+    def is_compiled(self) -> bool:
+        """Keeps the code that it finds, so the answer holds whatever happens to the cache."""
+        if self.entry is None and self._code is None and Kernel.uses_own_cache:
+            self._code = disk.read(self._file)
+        return self.entry is not None or (self._code is not None and Kernel.uses_own_cache)
+
+    def is_cached(self) -> bool:
+        return disk.read(self._file) is not None if Kernel.uses_own_cache else bool(disk.writable_folder())
+
+    def _dispatcher(self, **options: bool) -> Any:
+        return _njit(nogil=True, **_OPTIONS, **options)(self._function)
+
+    def _compile(self, dispatcher: Any) -> None:
+        self.entry = dispatcher.compile(tuple(map(_numba_type, self.types.values())))
+        self._owner = dispatcher
+
+    def compile(self) -> None:
+        if not Kernel.uses_own_cache:
+            self._use_public_cache()
+            return
+        self._compile(self._dispatcher())
+        try:
+            code = disk.machine_code(self._owner)
+        except (AttributeError, ImportError, TypeError):
+            Kernel.uses_own_cache = False
+            self._use_public_cache()
+        else:
+            disk.write(self._file, code)
+
+    def _use_public_cache(self) -> None:
+        try:
+            dispatcher = self._dispatcher(cache=True)
+        except RuntimeError:  # No folder can be written.
+            dispatcher = self._dispatcher()
+        try:
+            self._compile(dispatcher)
+        except (EOFError, pickle.UnpicklingError):
+            dispatcher.recompile()  # Empties the damaged cache.
+            self._compile(dispatcher)
+
+    def load(self) -> Callable[..., Any]:
+        with _compiling:
+            if self.entry is None and self.is_compiled():
+                try:
+                    self._owner = disk.loaded(self._dispatcher(), cast(bytes, self._code))
+                    self.entry, self._code = self._owner.entry_point, None
+                except (AttributeError, ImportError, TypeError):
+                    Kernel.uses_own_cache = False
+            if self.entry is None:
+                compile_all()
+        assert self.entry is not None
+        return self.entry
+
+
+@cache
+def all_kernels() -> list[Kernel]:
+    for module in pkgutil.iter_modules([str(Path(__file__).parent)]):
+        import_module(f"{__package__}.{module.name}")
+    return _declared
+
+
+def compile_all(progress: Callable[[int, int], None] | None = None) -> int:
+    """Compile the kernels that are not yet, and return how many those were."""
+    kernels = all_kernels()
+    with _compiling:
+        missing = [kernel for kernel in kernels if not kernel.is_compiled()]
+        if missing and Kernel.uses_own_cache:
+            log.warning(
+                "Compiling fpstore's engine for this machine. This takes some seconds %s.",
+                "and is cached"
+                if disk.writable_folder()
+                else "in every process, until you set NUMBA_CACHE_DIR to a writable folder",
+            )
+        elif missing:
+            log.info("Loading fpstore's engine from numba's cache; what is not there is compiled first.")
+        for done, kernel in enumerate(missing):
+            if progress:
+                progress(done, len(missing))
+            kernel.compile()
+    return len(missing)
+
+
+def _declare(function: Function, always_check: bool) -> Function:
+    _declared.append(declared := Kernel(function))
+    trusted: Callable[..., Any] | None = None
 
     @wraps(function)
     def call(*arguments: Any) -> Any:
-        nonlocal entry
-        entry = entry or dispatcher.compile(tuple(map(numba.typeof, arguments)))
+        nonlocal trusted
+        if trusted:
+            return trusted(*arguments)
+        check_values(declared.types, arguments, declared.name)
+        entry = declared.entry or declared.load()
+        trusted = None if always_check else entry
         return entry(*arguments)
 
-    return call
+    return cast(Function, call)
+
+
+def kernel(function: Function) -> Function:
+    """A compiled function that Python calls, by position, with just the types of its annotations."""
+    return _declare(function, always_check=True)
+
+
+def hot_kernel(function: Function) -> Function:
+    """A kernel that checks the types of its first call only, unless bounds are checked too.
+
+    Checking a tuple of arrays takes longer than a one-basket update spends in most kernels.
+    """
+    return _declare(function, always_check=bool(cast(Any, numba.config).BOUNDSCHECK))
 
 
 def step(function: Callable[..., Any]) -> Any:
-    """Compile a function that only kernels call, and that they inline."""
-    return njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)(function)
-
-
-class _CompilationNotice(event.Listener):
-    said, ending = False, "and is cached"
-
-    def on_start(self, started: Any) -> None:
-        if not self.said and started.data["dispatcher"].py_func.__module__.startswith(__package__):
-            self.said = True
-            logging.getLogger("fpstore").warning(
-                "Compiling fpstore's engine for this machine. This takes some seconds %s.", self.ending
-            )
-
-    def on_end(self, ended: Any) -> None:
-        pass
-
-
-event.register("numba:compile", _CompilationNotice())
-
-
-@intrinsic
-def popcount(typing_context: Any, word: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.ctpop(arguments[0])
-
-    return types.int64(types.uint64), generate
-
-
-@intrinsic
-def lowest_bit(typing_context: Any, word: Any) -> Any:
-    """The position of the lowest set bit of a word that is not zero."""
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.cttz(arguments[0], cgutils.true_bit)
-
-    return types.uint64(types.uint64), generate
-
-
-@intrinsic
-def prefetch(typing_context: Any, array: Any, index: Any) -> Any:
-    """Start loading `array[index]` into the processor's cache."""
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
-        address = builder.bitcast(builder.gep(data, [arguments[1]]), cgutils.voidptr_t)
-        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t] + [cgutils.int32_t] * 3)
-        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
-        builder.call(function, [address, *(cgutils.int32_t(flag) for flag in (0, 3, 1))])
-        return context.get_dummy_value()
-
-    return types.none(array, types.int64), generate
-
-
-@intrinsic
-def count_down(typing_context: Any, counter: Any) -> Any:
-    """Lower `counter[0]` by one and return it, so that no two threads get the same number."""
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        data, one = (
-            context.make_array(signature.args[0])(context, builder, arguments[0]).data,
-            ir.IntType(64)(1),
-        )
-        return builder.sub(builder.atomic_rmw("sub", data, one, "monotonic"), one)
-
-    return types.int64(counter), generate
-
-
-LANES = 16
-
-
-@intrinsic
-def near_lanes(typing_context: Any, array: Any, start: Any, value: Any, slack: Any) -> Any:
-    """A bit for each of the LANES uint32 from `start` whose XOR with `value` is at most `slack`."""
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        vector = ir.VectorType(cgutils.int32_t, LANES)
-
-        def spread(scalar: Any) -> Any:
-            zeros = ir.Constant(vector, None)
-            first = builder.insert_element(zeros, builder.trunc(scalar, cgutils.int32_t), cgutils.int32_t(0))
-            return builder.shuffle_vector(first, zeros, zeros)
-
-        data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
-        lanes = builder.load(builder.bitcast(builder.gep(data, [arguments[1]]), vector.as_pointer()), align=4)
-        near = builder.icmp_unsigned("<=", builder.xor(lanes, spread(arguments[2])), spread(arguments[3]))
-        return builder.zext(builder.bitcast(near, ir.IntType(LANES)), ir.IntType(64))
-
-    return types.uint64(array, types.uint64, types.uint64, types.uint64), generate
+    """A compiled function that only kernels call, and that they inline. Its types are inferred."""
+    return _njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)(function)

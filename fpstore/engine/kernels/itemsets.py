@@ -1,13 +1,15 @@
 """Loops over plain lists of itemsets: counting them in baskets, and writing them as text."""
 
 from fpstore.engine.kernels.bits import ALL, ZERO, U, set_bit
-from fpstore.engine.kernels.compiler import kernel, popcount
-from fpstore.engine.kernels.layout import Array
+from fpstore.engine.kernels.compiler import kernel
+from fpstore.engine.kernels.intrinsics import popcount
+from fpstore.engine.kernels.layout import Ragged
+from fpstore.engine.kernels.types import Bytes, Int32s, Int64s, UInt8s, UInt64s
 
 
 @kernel
 def count_in_baskets(
-    itemsets: Array, baskets: Array, first: int, end: int, columns: Array, words: Array, counts: Array
+    itemsets: Ragged, baskets: Ragged, first: int, end: int, columns: Int32s, words: UInt64s, counts: Int64s
 ) -> None:
     """Add to `counts` how many of baskets[first:end] hold each non-empty itemset.
 
@@ -31,7 +33,7 @@ def count_in_baskets(
 
 
 @kernel
-def sort_itemsets(itemsets: Array) -> None:
+def sort_itemsets(itemsets: Ragged) -> None:
     """Sort each itemset in place and drop its repeats, moving later itemsets up."""
     items, offsets, first, end = itemsets.items, itemsets.offsets, 0, 0
     for index in range(len(offsets) - 1):
@@ -51,7 +53,7 @@ def sort_itemsets(itemsets: Array) -> None:
 
 
 @kernel
-def write_itemsets(itemsets: Array, names: Array, starts: Array, marks: Array, out: Array) -> int:
+def write_itemsets(itemsets: Ragged, names: Bytes, starts: Int64s, marks: Bytes, out: UInt8s) -> int:
     """Write each itemset as its items' names; return where the text ends.
 
     Item n's name is names[starts[n]:starts[n + 1]] and ends in a comma. `marks` is the opening bracket,

@@ -4,11 +4,15 @@ An item's *id* is the caller's number for it. Its *code* is its place in the tre
 commonest item, and an itemset is spelled from its highest code down, so new items come first.
 """
 
-from typing import Any, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-Array = Any
+from fpstore.engine.kernels.types import Bools, Int32s, Int64s, Records, UInt8s, UInt32s, UInt64s
+
+# For Python code that takes arrays of any element.
+Array = NDArray[Any]
 
 
 def _record(**fields: str) -> np.dtype:
@@ -17,6 +21,13 @@ def _record(**fields: str) -> np.dtype:
 
 def _counters(*names: str) -> np.dtype:
     return _record(**dict.fromkeys(names, "i8"))
+
+
+class Ragged(NamedTuple):
+    """Itemset n is items[offsets[n]:offsets[n + 1]], as item ids."""
+
+    items: Int32s
+    offsets: Int64s
 
 
 # Why a kernel returned.
@@ -28,6 +39,7 @@ ROOT = 0
 
 # 128 random bits. The sum over a set identifies the set.
 WEIGHT = _record(low="u8", high="u8")
+Weights = Annotated[Records, WEIGHT]
 
 # A node is a frequent itemset P. `low` and `high` are the signature of its TID-list. `bound` is
 # the most that a candidate without an entry can have as support, or NO_BOUND if each has one.
@@ -36,6 +48,7 @@ NODE = _record(
     low="u8", high="u8", first="u4", size="u4", support="i4", bound="i4", parent="u4", item="u4",
     group="i4", next="u4", perfects="i4", flags="u4",
 )  # fmt: skip
+Nodes = Annotated[Records, NODE]
 NO_BOUND = -1
 TOUCHED, UNSETTLED, UNSETTLED_BELOW, BORN, UNCOUNTED, LOOSE, GROUPED, SAVED, GENERATOR, HEAD, DEAD = (
     1 << n for n in range(11)
@@ -45,6 +58,7 @@ LASTING = GENERATOR | HEAD | DEAD
 
 # An entry is P plus one item. `link` is its node, or one of the values below.
 ENTRY = _record(item="u4", count="i4", link="i4", owner="u4")
+Entries = Annotated[Records, ENTRY]
 PERFECT = -1
 INFREQUENT = -2
 # Lower links are infrequent too. They are the border's notes: passed over, or listed in a record.
@@ -70,28 +84,32 @@ TRAIL_STATE = _counters("covered", "only_inserting", "sums", "counts", "nodes", 
 class Trail(NamedTuple):
     """What a trial overwrote. A second thread has the last state, and half of the first two lists."""
 
-    state: Array
-    sums: Array
-    counts: Array
-    nodes: Array
-    indexes: Array  # of `nodes`
-    entries: Array
-    positions: Array  # of `entries`
+    state: Annotated[Records, TRAIL_STATE]
+    sums: Annotated[Records, SUMS]
+    counts: Annotated[Records, COUNT]
+    nodes: Nodes
+    indexes: UInt32s  # of `nodes`
+    entries: Entries
+    positions: UInt32s  # of `entries`
+
+
+# A node on the walk's stack, with the batch's count and its column.
+BRANCH = _record(node="u4", item="u4", gain="i8", column="i8")
 
 
 class Tree(NamedTuple):
     """The generator-enumeration tree. The root has an entry for every code, in order."""
 
-    state: Array
-    nodes: Array
-    entries: Array
-    free: Array  # unused nodes
-    touched: Array  # nodes whose TID-list the batch changed
-    loose: Array  # nodes whose class must be worked out again
-    cut: Array  # nodes that the batch removed
-    branches: Array  # a walk's stack of nodes
-    pending: Array  # codes whose subtrees are unsettled
-    is_pending: Array
+    state: Annotated[Records, TREE_STATE]
+    nodes: Nodes
+    entries: Entries
+    free: UInt32s  # unused nodes
+    touched: UInt32s  # nodes whose TID-list the batch changed
+    loose: UInt32s  # nodes whose class must be worked out again
+    cut: UInt32s  # nodes that the batch removed
+    branches: Annotated[Records, BRANCH]  # a walk's stack of nodes
+    pending: UInt32s  # codes whose subtrees are unsettled
+    is_pending: Bools
     trail: Trail
 
 
@@ -102,26 +120,24 @@ TABLE_STATE = _counters("rows", "postings", "present")
 class Table(NamedTuple):
     """Baskets, by row and by item."""
 
-    state: Array
-    starts: Array  # row r is cells[starts[r]:starts[r + 1]]
-    cells: Array  # codes, ascending in each row
-    slots: Array  # the caller's number for each row, or -1 once it is deleted
-    weights: Array
-    lists: Array  # for each code, where its rows are in `postings`
-    postings: Array
-    present: Array  # the codes that occurred when the table was indexed, ascending
+    state: Annotated[Records, TABLE_STATE]
+    starts: Int64s  # row r is cells[starts[r]:starts[r + 1]]
+    cells: UInt32s  # codes, ascending in each row
+    slots: Int32s  # the caller's number for each row, or -1 once it is deleted
+    weights: Weights
+    lists: Annotated[Records, POSTING_LIST]  # for each code, where its rows are in `postings`
+    postings: UInt32s
+    present: UInt32s  # the codes that occurred when the table was indexed, ascending
 
 
 class Bitmaps(NamedTuple):
     """TID-lists with one bit for each row."""
 
-    columns: Array  # for each code, where its bitmap starts in `words`; 0 if it has none
-    words: Array
-    weights: Array
+    columns: Int64s  # for each code, where its bitmap starts in `words`; 0 if it has none
+    words: UInt64s
+    weights: Weights
 
 
-# A node on the walk's stack, with the batch's count and its column.
-BRANCH = _record(node="u4", item="u4", gain="i8", column="i8")
 FRAME = _record(low="u8", high="u8", gain="i8", node="i8", first="i8", end="i8", at="i8")
 SCRATCH_STATE = _counters("words_needed", "paths_needed", "rows_needed")
 WANTS_ROWS, WANTS_BITMAP = 1, 2
@@ -130,37 +146,40 @@ WANTS_ROWS, WANTS_BITMAP = 1, 2
 class Scratch(NamedTuple):
     """Working room for one thread. `gains`, `marks` and the projection's columns are zero at rest."""
 
-    state: Array
-    gains: Array
-    seen: Array
-    marks: Array
-    draft: Array
-    frames: Array
-    paths: Array  # one bitmap for each depth
-    wanted: Array  # for each code, the data that a walk lacked
+    state: Annotated[Records, SCRATCH_STATE]
+    gains: Int32s
+    seen: UInt32s
+    marks: UInt64s
+    draft: Entries
+    frames: Annotated[Records, FRAME]
+    paths: UInt64s  # one bitmap for each depth
+    wanted: UInt8s  # for each code, the data that a walk lacked
     projection: Bitmaps
 
 
 # A set's 128 bits with a number: an item's id, or what the caller calls an itemset.
 KEY = _record(low="u8", high="u8", id="i4")
+Keys = Annotated[Records, KEY]
 
 
 class Signatures(NamedTuple):
     """A hash table of nodes by signature, in buckets of a cache line, with over twice the nodes' room."""
 
-    slots: Array
-    fills: Array  # how many of each bucket's slots are used
-    waiting: Array  # room for a list of nodes
+    slots: UInt32s
+    fills: UInt8s  # how many of each bucket's slots are used
+    waiting: Int32s  # room for a list of nodes
 
 
 # A node of the class being described: `mask` has a bit for each item, `key` identifies them.
 MEMBER = _record(mask="u8", key="u8", node="u4", depth="i4")
+Members = Annotated[Records, MEMBER]
 
 # A listed itemset: `low` and `high` identify its items, `shape` its generators; `head` is a node.
 PATTERN = _record(low="u8", high="u8", shape="u8", start="i8", size="i4", generators="i4", head="i4")
 # Apart from PATTERN, because most updates read nothing else. `previous` is the support before
 # update `epoch`. A support of 0 marks an unused record.
 TALLY = _record(support="i4", previous="i4", epoch="i8")
+Tallies = Annotated[Records, TALLY]
 REGISTRY_STATE = _counters(
     "epoch", "records", "pool", "free", "listed", "generators", "added", "removed", "recounted",
     "reshaped", "groups", "described", "hashed", "stale", "pool_needed",
@@ -170,12 +189,12 @@ REGISTRY_STATE = _counters(
 class Registry(NamedTuple):
     """The listed classes, or the listed border, and what the last update did to them."""
 
-    state: Array
-    patterns: Array
-    tallies: Array
-    pool: Array  # item ids; only ever appended to
-    free: Array
-    added: Array
-    removed: Array
-    recounted: Array
-    reshaped: Array  # kept, with other generators
+    state: Annotated[Records, REGISTRY_STATE]
+    patterns: Annotated[Records, PATTERN]
+    tallies: Tallies
+    pool: Int32s  # item ids; only ever appended to
+    free: Int32s
+    added: Int32s
+    removed: Int32s
+    recounted: Int32s
+    reshaped: Int32s  # kept, with other generators

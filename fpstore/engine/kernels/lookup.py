@@ -2,7 +2,8 @@
 
 from fpstore.engine.kernels.bits import U
 from fpstore.engine.kernels.compiler import kernel, step
-from fpstore.engine.kernels.layout import GENERATOR, INFREQUENT, ROOT, Array, Registry, Tree
+from fpstore.engine.kernels.layout import GENERATOR, INFREQUENT, ROOT, Keys, Nodes, Registry, Tree
+from fpstore.engine.kernels.types import Int32s, Int64s, UInt32s
 
 
 @step
@@ -22,7 +23,7 @@ def link_to(tree: Tree, index: int, code: int) -> int:
 
 
 @step
-def spell_node(nodes: Array, index: int, codes: Array, start: int) -> int:
+def spell_node(nodes: Nodes, index: int, codes: UInt32s, start: int) -> int:
     """Write a node's codes, ascending, at `start`; return where they end."""
     while index != ROOT:
         codes[U(start)] = nodes[U(index)].item
@@ -32,7 +33,7 @@ def spell_node(nodes: Array, index: int, codes: Array, start: int) -> int:
 
 
 @kernel
-def list_generators(tree: Tree, registry: Registry, groups: Array, out: Array) -> None:
+def list_generators(tree: Tree, registry: Registry, groups: Int32s, out: UInt32s) -> None:
     """The generator nodes of these classes, class by class."""
     count = 0
     for position in range(len(groups)):
@@ -47,7 +48,7 @@ def list_generators(tree: Tree, registry: Registry, groups: Array, out: Array) -
 
 
 @kernel
-def spell_nodes(nodes: Array, items: Array, indexes: Array, offsets: Array, out: Array) -> None:
+def spell_nodes(nodes: Nodes, items: Keys, indexes: UInt32s, offsets: Int64s, out: Int32s) -> None:
     """Fill `offsets`, and `out` with the nodes' item ids if it has room for them."""
     end = offsets[0] = 0
     for position in range(len(indexes)):

@@ -5,7 +5,8 @@ each node that must change shape; `settle` does the changing.
 """
 
 from fpstore.engine.kernels.bits import ONE, ZERO, U, child_signature, count_both, extend_path, weigh
-from fpstore.engine.kernels.compiler import count_down, hot_kernel, prefetch, step
+from fpstore.engine.kernels.compiler import hot_kernel, step
+from fpstore.engine.kernels.intrinsics import count_down, prefetch
 from fpstore.engine.kernels.layout import (
     DEAD,
     NO_BOUND,
@@ -14,13 +15,13 @@ from fpstore.engine.kernels.layout import (
     TOUCHED,
     UNSETTLED,
     UNSETTLED_BELOW,
-    Array,
     Scratch,
     Table,
     Tree,
 )
 from fpstore.engine.kernels.tables import count_rows, project_rows
 from fpstore.engine.kernels.trail import keep_count, keep_sums, on_trial
+from fpstore.engine.kernels.types import Int64s, Record
 
 # Rows projected at a time, so that a large batch's bitmaps stay in the processor's cache.
 SLICE_WORDS = 64
@@ -47,7 +48,7 @@ def _unsettle(tree: Tree, index: int) -> None:
 
 
 @step
-def _is_misfiled(entry: Array, support: int, min_count: int) -> bool:
+def _is_misfiled(entry: Record, support: int, min_count: int) -> bool:
     perfect = entry.count == support
     expanded = (entry.count >= min_count) & (entry.count != support)
     return (perfect != (entry.link == PERFECT)) | (expanded != (entry.link >= 0))
@@ -71,7 +72,7 @@ def _touch(tree: Tree, index: int, sign: int, gain: int, low: int, high: int) ->
 
 
 @step
-def _raise_bound(node: Array, state: Array, gain: int) -> bool:
+def _raise_bound(node: Record, state: Record, gain: int) -> bool:
     """Returns whether a candidate without an entry may now belong to the border."""
     node.bound += gain
     state.highest_bound = max(state.highest_bound, node.bound)
@@ -208,7 +209,9 @@ def _push_item(
 
 
 @hot_kernel
-def push_batch(tree: Tree, batch: Table, scratch: Scratch, deleted: int, left: Array, with_root: bool) -> int:
+def push_batch(
+    tree: Tree, batch: Table, scratch: Scratch, deleted: int, left: Int64s, with_root: bool
+) -> int:
     """The batch's first `deleted` rows are deletions, the rest insertions.
 
     `left[0]` counts the items that no thread has taken. Returns how many nodes this one touched.

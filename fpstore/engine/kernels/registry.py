@@ -2,7 +2,8 @@
 
 from fpstore.engine.kernels.bits import U
 from fpstore.engine.kernels.compiler import kernel, step
-from fpstore.engine.kernels.layout import Array, Registry
+from fpstore.engine.kernels.layout import Keys, Registry, Tallies
+from fpstore.engine.kernels.types import Bools, Int32s, Int64s, Record, Records
 
 
 @step
@@ -52,7 +53,7 @@ def add_record(registry: Registry, low: int, high: int, size: int, support: int)
 
 
 @step
-def first_visit(tally: Array, epoch: int) -> bool:
+def first_visit(tally: Record, epoch: int) -> bool:
     if tally.epoch == epoch:
         return False
     tally.previous, tally.epoch = tally.support, epoch
@@ -78,7 +79,7 @@ def withdraw(registry: Registry, index: int) -> None:
 
 
 @step
-def key_slot(slots: Array, mask: int, keys: Array, low: int, high: int) -> int:
+def key_slot(slots: Int32s, mask: int, keys: Records, low: int, high: int) -> int:
     """The slot of an open hash table that holds this key's index plus one, or is empty."""
     slot = U(low) & U(mask)
     while slots[slot] and (keys[slots[slot] - 1].low != low or keys[slots[slot] - 1].high != high):
@@ -87,7 +88,7 @@ def key_slot(slots: Array, mask: int, keys: Array, low: int, high: int) -> int:
 
 
 @kernel
-def match_keys(known: Array, sought: Array, slots: Array, found: Array) -> None:
+def match_keys(known: Keys, sought: Keys, slots: Int32s, found: Int32s) -> None:
     """For each sought key, the last index at which it is known, or -1. `slots` is zeroed room."""
     mask = len(slots) - 1
     for index in range(len(known)):
@@ -98,7 +99,7 @@ def match_keys(known: Array, sought: Array, slots: Array, found: Array) -> None:
 
 @kernel
 def copy_supports(
-    tallies: Array, records: Array, cells: Array, counts: Array, changed: Array, page_bits: int
+    tallies: Tallies, records: Int32s, cells: Int64s, counts: Int32s, changed: Bools, page_bits: int
 ) -> None:
     """Write listed records' supports to their cells, marking the pages that change."""
     for position in range(len(records)):

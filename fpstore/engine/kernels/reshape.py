@@ -14,7 +14,8 @@ from fpstore.engine.kernels.layout import (
     UNCOUNTED,
     UNSETTLED,
     VACANT,
-    Array,
+    Entries,
+    Nodes,
     Tree,
 )
 from fpstore.engine.kernels.trail import keep_node
@@ -55,7 +56,7 @@ def grow_node(tree: Tree, parent: int, item: int, support: int) -> int:
 
 
 @step
-def _vacate(entries: Array, first: int, end: int) -> None:
+def _vacate(entries: Entries, first: int, end: int) -> None:
     for index in range(U(first), U(end)):
         entries[index].count, entries[index].link = VACANT, INFREQUENT
 
@@ -88,7 +89,7 @@ def cut_subtree(tree: Tree, index: int) -> None:
 
 
 @step
-def rewrite_entries(tree: Tree, index: int, draft: Array, size: int) -> None:
+def rewrite_entries(tree: Tree, index: int, draft: Entries, size: int) -> None:
     """Give a node its drafted entries, filing each as perfect, expanded or infrequent."""
     state, node, entries = tree.state[0], tree.nodes[U(index)], tree.entries
     kept = 0
@@ -136,7 +137,7 @@ def rewrite_entries(tree: Tree, index: int, draft: Array, size: int) -> None:
 
 
 @kernel
-def graft(tree: Tree, nodes: Array, entries: Array) -> None:
+def graft(tree: Tree, nodes: Nodes, entries: Entries) -> None:
     """Append the subtrees of a newly grown tree, whose root has no entry that ours lacks."""
     state, roots = tree.state[0], nodes[ROOT].size
     node_shift, entry_shift = state.nodes - 1, state.entries - roots

@@ -1,13 +1,16 @@
 """Rules X -> y, found from the class of X + y, and the classes whose rules an update may change."""
 
+from typing import Annotated
+
 from fpstore.engine.kernels.bits import U
 from fpstore.engine.kernels.compiler import kernel, step
-from fpstore.engine.kernels.layout import GENERATOR, MAX_DEPTH, PERFECT, ROOT, Array, Registry, Tree
+from fpstore.engine.kernels.layout import GENERATOR, MAX_DEPTH, PERFECT, ROOT, Registry, Tree
 from fpstore.engine.kernels.lookup import link_to, spell_node
+from fpstore.engine.kernels.types import TWO_DIMENSIONS, Bools, Int32s, Int64s, UInt32s
 
 
 @step
-def _with_code(codes: Array, start: int, size: int, code: int) -> None:
+def _with_code(codes: UInt32s, start: int, size: int, code: int) -> None:
     """Copy the ascending codes at `start` to the next row of `codes`, with one more in its place."""
     out = start + MAX_DEPTH + size
     for position in range(start + size - 1, start - 1, -1):
@@ -19,7 +22,7 @@ def _with_code(codes: Array, start: int, size: int, code: int) -> None:
 
 
 @step
-def _generator_node(tree: Tree, codes: Array, start: int, size: int) -> int:
+def _generator_node(tree: Tree, codes: UInt32s, start: int, size: int) -> int:
     index = ROOT
     for position in range(start + size - 1, start - 1, -1):
         index = link_to(tree, index, codes[position])
@@ -29,7 +32,7 @@ def _generator_node(tree: Tree, codes: Array, start: int, size: int) -> int:
 
 
 @step
-def _class_of(tree: Tree, codes: Array, start: int, size: int) -> int:
+def _class_of(tree: Tree, codes: UInt32s, start: int, size: int) -> int:
     """The class of any itemset, or -1 if it is infrequent."""
     index = ROOT
     for position in range(start + size - 1, start - 1, -1):
@@ -47,7 +50,7 @@ def _class_of(tree: Tree, codes: Array, start: int, size: int) -> int:
 
 
 @step
-def _emit(found: Array, count: int, group: int, index: int, item: int) -> int:
+def _emit(found: Int32s, count: int, group: int, index: int, item: int) -> int:
     if count < len(found):
         found[count, 0], found[count, 1], found[count, 2] = group, index, item
     return count + 1
@@ -57,11 +60,11 @@ def _emit(found: Array, count: int, group: int, index: int, item: int) -> int:
 def find_rules(
     tree: Tree,
     registry: Registry,
-    code_of: Array,
-    generators: Array,
-    codes: Array,
-    tried: Array,
-    found: Array,
+    code_of: UInt32s,
+    generators: UInt32s,
+    codes: UInt32s,
+    tried: Int64s,
+    found: Annotated[Int32s, TWO_DIMENSIONS],
 ) -> int:
     """Write (class of X + y, node X, id of y) for the classes of these generators, with repeats.
 
@@ -105,7 +108,7 @@ def find_rules(
 
 @kernel
 def mark_extensions(
-    tree: Tree, registry: Registry, groups: Array, frequent: Array, codes: Array, marked: Array
+    tree: Tree, registry: Registry, groups: Int32s, frequent: Int64s, codes: UInt32s, marked: Bools
 ) -> None:
     """Mark each class that is one of these classes plus an item."""
     for position in range(len(groups)):

@@ -32,7 +32,6 @@ from fpstore.engine.kernels.layout import (
     VACANT,
     WANTS_BITMAP,
     WANTS_ROWS,
-    Array,
     Bitmaps,
     Scratch,
     Table,
@@ -41,6 +40,7 @@ from fpstore.engine.kernels.layout import (
 from fpstore.engine.kernels.reshape import cut_subtree, grow_node, has_room, rewrite_entries
 from fpstore.engine.kernels.tables import count_rows, project_rows
 from fpstore.engine.kernels.trail import keep_entry, keep_node
+from fpstore.engine.kernels.types import Record
 
 _TO_COUNT = -2
 # An item in a third of the baskets gains too little from a projection, and one in under a 128th is
@@ -59,13 +59,13 @@ def _lacks_bitmap(bitmaps: Bitmaps, scratch: Scratch, code: int) -> bool:
 
 
 @step
-def _must_recount(tree: Tree, node: Array) -> bool:
+def _must_recount(tree: Tree, node: Record) -> bool:
     return node.flags & UNCOUNTED != 0 or node.bound >= tree.state[0].floor_count
 
 
 @step
 def _count_first_level(
-    tree: Tree, table: Table, bitmaps: Bitmaps, scratch: Scratch, node: Array, width: int
+    tree: Tree, table: Table, bitmaps: Bitmaps, scratch: Scratch, node: Record, width: int
 ) -> int:
     """Count a first item with each lower code, into `gains`. Returns how many are in `seen`, or -1."""
     code, rows = node.item, table.lists[node.item]
@@ -97,7 +97,7 @@ def _count_first_level(
 
 @step
 def _draft_first_level(
-    tree: Tree, table: Table, bitmaps: Bitmaps, scratch: Scratch, node: Array, width: int
+    tree: Tree, table: Table, bitmaps: Bitmaps, scratch: Scratch, node: Record, width: int
 ) -> int:
     """Every lower code is a candidate here, frequent or not, so no first item depends on another."""
     draft, entries, gains, seen = scratch.draft, tree.entries, scratch.gains, scratch.seen
@@ -131,7 +131,7 @@ def _draft_first_level(
 
 
 @step
-def _draft_deeper(tree: Tree, scratch: Scratch, node: Array, first: int, end: int) -> Array:
+def _draft_deeper(tree: Tree, scratch: Scratch, node: Record, first: int, end: int) -> tuple[int, int]:
     """Merge a node's entries with its candidates, the earlier branches. Returns (size, to count)."""
     draft, entries = scratch.draft, tree.entries
     recount = _must_recount(tree, node)
@@ -157,7 +157,7 @@ def _draft_deeper(tree: Tree, scratch: Scratch, node: Array, first: int, end: in
 
 
 @step
-def _project(tree: Tree, table: Table, scratch: Scratch, top: Array) -> bool:
+def _project(tree: Tree, table: Table, scratch: Scratch, top: Record) -> bool:
     """Project the first item's rows onto its expanded entries, which are frame 1's branches."""
     projection, branches, rows = scratch.projection, scratch.frames[1].end, table.lists[top.item]
     width = (top.support + 63) >> 6

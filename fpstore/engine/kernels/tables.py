@@ -1,16 +1,34 @@
 """Baskets by row and by item: indexing, keeping up with batches, counting and projecting."""
 
+from typing import Annotated, Any
+
 import numpy as np
 
 from fpstore.engine.kernels.bits import ALL, ONE, ZERO, U, drain_marks, draw_weight, set_bit
-from fpstore.engine.kernels.compiler import hot_kernel, kernel, prefetch, step
-from fpstore.engine.kernels.layout import Array, Bitmaps, Scratch, Table
+from fpstore.engine.kernels.compiler import hot_kernel, kernel, step
+from fpstore.engine.kernels.intrinsics import prefetch
+from fpstore.engine.kernels.layout import (
+    Bitmaps,
+    Scratch,
+    Table,
+    Weights,
+)
+from fpstore.engine.kernels.types import (
+    READ_ONLY,
+    Int32s,
+    Int64s,
+    Record,
+    UInt32s,
+    UInt64s,
+)
 
 _LOOK_AHEAD = 6
 
 
 @kernel
-def take_census(items: Array, slots: Array, seed: Array, counts: Array, weights: Array) -> Array:
+def take_census(
+    items: Int32s, slots: Int64s, seed: UInt64s, counts: Int64s, weights: Weights
+) -> tuple[Any, Any]:
     """Count the items, and return the slots' signature. `weights` is room for one."""
     for index in range(len(items)):
         counts[U(items[index])] += 1
@@ -22,13 +40,13 @@ def take_census(items: Array, slots: Array, seed: Array, counts: Array, weights:
 
 
 @kernel
-def draw_weights(weights: Array, seed: Array) -> None:
+def draw_weights(weights: Weights, seed: UInt64s) -> None:
     for number in range(len(weights)):
         draw_weight(weights[number], seed, number)
 
 
 @kernel
-def gather(source: Array, starts: Array, offsets: Array, out: Array) -> None:
+def gather(source: Annotated[Int32s, READ_ONLY], starts: Int64s, offsets: Int64s, out: Int32s) -> None:
     """Fill each out[offsets[n]:offsets[n + 1]] from source[starts[n]:]."""
     for run in range(len(starts)):
         start, offset = U(starts[run]), U(offsets[run])
@@ -39,12 +57,12 @@ def gather(source: Array, starts: Array, offsets: Array, out: Array) -> None:
 @hot_kernel
 def index_baskets(
     table: Table,
-    marks: Array,
-    code_of: Array,
-    seed: Array,
-    items: Array,
-    offsets: Array,
-    slots: Array,
+    marks: UInt64s,
+    code_of: UInt32s,
+    seed: UInt64s,
+    items: Int32s,
+    offsets: Int64s,
+    slots: Int64s,
     spare: int,
 ) -> None:
     """Fill a table, sorting each row by turning the baskets into item lists and back.
@@ -96,7 +114,7 @@ def index_baskets(
 
 
 @step
-def _moved_room(full: Array, arriving: Array) -> int:
+def _moved_room(full: Record, arriving: Record) -> int:
     return 2 * (full.room + arriving.size)
 
 
@@ -107,7 +125,7 @@ def _flip(bitmaps: Bitmaps, code: int, row: int) -> None:
 
 
 @hot_kernel
-def absorb_batch(table: Table, bitmaps: Bitmaps, row_of: Array, batch: Table, deleted: int) -> bool:
+def absorb_batch(table: Table, bitmaps: Bitmaps, row_of: Int32s, batch: Table, deleted: int) -> bool:
     """Apply a batch whose first rows are deletions. With too little room, change nothing."""
     state, lists, postings = table.state[0], table.lists, table.postings
     batch_rows, present = batch.state[0].rows, batch.state[0].present
@@ -159,7 +177,7 @@ def absorb_batch(table: Table, bitmaps: Bitmaps, row_of: Array, batch: Table, de
 
 
 @hot_kernel
-def release_batch(table: Table, bitmaps: Bitmaps, row_of: Array, batch: Table, former_rows: Array) -> None:
+def release_batch(table: Table, bitmaps: Bitmaps, row_of: Int32s, batch: Table, former_rows: Int32s) -> None:
     """Take back the last batch absorbed. `former_rows` is what `row_of` had for its deletions."""
     for row in range(batch.state[0].rows - 1, -1, -1):
         slot, was_deleted = batch.slots[row], row < len(former_rows)
@@ -172,7 +190,7 @@ def release_batch(table: Table, bitmaps: Bitmaps, row_of: Array, batch: Table, f
 
 
 @hot_kernel
-def spell_rows(table: Table, row_of: Array, ids: Array, slots: Array, offsets: Array, out: Array) -> int:
+def spell_rows(table: Table, row_of: Int32s, ids: Int32s, slots: Int64s, offsets: Int64s, out: Int32s) -> int:
     """Fill `offsets`, and `out` with the baskets' item ids if it has room for them.
 
     Returns the room needed, or minus the place (from 1) of a slot that holds no basket.
@@ -191,7 +209,7 @@ def spell_rows(table: Table, row_of: Array, ids: Array, slots: Array, offsets: A
 
 
 @kernel
-def fill_bitmap(words: Array, column: int, rows: Array, slots: Array) -> None:
+def fill_bitmap(words: UInt64s, column: int, rows: Annotated[UInt32s, READ_ONLY], slots: Int32s) -> None:
     for index in range(len(rows)):
         if slots[rows[index]] >= 0:
             set_bit(words, column, rows[index])

@@ -2,20 +2,20 @@
 
 from fpstore.engine.kernels.bits import ONE, U, mix
 from fpstore.engine.kernels.compiler import kernel, step
-from fpstore.engine.kernels.layout import Array
+from fpstore.engine.kernels.types import Bytes, Int32s, Int64s, UInt8s
 
 _QUOTE, _BACKSLASH, _COMMA, _OPEN, _CLOSE, _SPACE = b'"\\,[] '
 
 
 @step
-def _skip_spaces(text: Array, at: int) -> int:
+def _skip_spaces(text: Bytes, at: int) -> int:
     while text[U(at)] == _SPACE:
         at += 1
     return at
 
 
 @step
-def _value_end(text: Array, at: int) -> int:
+def _value_end(text: Bytes, at: int) -> int:
     if text[U(at)] != _QUOTE:
         while text[U(at)] > _SPACE and text[U(at)] != _COMMA and text[U(at)] != _CLOSE:
             at += 1
@@ -28,7 +28,7 @@ def _value_end(text: Array, at: int) -> int:
 
 @kernel
 def number_values(
-    text: Array, seed: int, slots: Array, values: Array, starts: Array, items: Array, offsets: Array
+    text: Bytes, seed: int, slots: Int32s, values: UInt8s, starts: Int64s, items: Int32s, offsets: Int64s
 ) -> int:
     """Read flat arrays that each end in a NUL. Returns how many distinct values they spell, or -1.
 

@@ -5,7 +5,8 @@ Outside a trial the trail covers no node, and nothing is kept.
 
 from fpstore.engine.kernels.bits import U
 from fpstore.engine.kernels.compiler import hot_kernel, step
-from fpstore.engine.kernels.layout import DEAD, LASTING, ROOT, SAVED, Array, Registry, Trail, Tree
+from fpstore.engine.kernels.layout import DEAD, LASTING, ROOT, SAVED, Entries, Nodes, Registry, Trail, Tree
+from fpstore.engine.kernels.types import Record
 
 
 @step
@@ -14,7 +15,7 @@ def on_trial(tree: Tree) -> bool:
 
 
 @step
-def keep_sums(trail: Trail, node: Array, index: int) -> None:
+def keep_sums(trail: Trail, node: Record, index: int) -> None:
     kept = trail.sums[U(trail.state[0].sums)]
     kept.low, kept.high, kept.support, kept.bound = node.low, node.high, node.support, node.bound
     kept.node = index
@@ -66,7 +67,7 @@ def restore_shape(tree: Tree) -> None:
 
 
 @hot_kernel
-def restore_counts(nodes: Array, entries: Array, trail: Trail) -> None:
+def restore_counts(nodes: Nodes, entries: Entries, trail: Trail) -> None:
     for position in range(U(trail.state[0].sums)):
         kept = trail.sums[position]
         node = nodes[kept.node]
