@@ -260,7 +260,7 @@ class Maintainer:
     def generator_nodes(self, classes: Array) -> Array:
         """The generators of these classes, class by class."""
         nodes = np.empty(self.generator_counts(classes).sum(), np.uint32)
-        list_generators(self.tree, self.classes.registry, classes, nodes)
+        list_generators(self.tree, self.classes.registry, np.ascontiguousarray(classes, np.int32), nodes)
         return nodes
 
     def spell(self, nodes: Array) -> Itemsets:
