@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from datetime import datetime
-from numbers import Integral
+from numbers import Integral, Real
 from typing import Any
 
 from fpstore.model.errors import InputError
@@ -45,6 +45,13 @@ def item_text(item: object) -> str:
     return str(item)
 
 
+def is_missing(item: object) -> bool:
+    """None and NaN, with which frames pad short rows, are no item. Nor are pandas' NA and NaT."""
+    if isinstance(item, Real):
+        return item != item
+    return item is None or type(item).__name__ in ("NAType", "NaTType")
+
+
 def _texts(items: list[Any]) -> list[str]:
     """A short basket of integers, or of plain text, is checked as a whole: that is several times faster."""
     kinds = set(map(type, items))
@@ -53,11 +60,11 @@ def _texts(items: list[Any]) -> list[str]:
         whole = "".join(texts)
         if len(whole) <= MAX_ITEM_LENGTH and whole.isascii() and "\0" not in whole:
             return texts
-    return [item_text(item) for item in items if item is not None]
+    return [item_text(item) for item in items if not is_missing(item)]
 
 
 def text_basket(basket: Iterable[object]) -> list[str]:
-    """The distinct items of a basket as text, in the order given. None is no item."""
+    """The distinct items of a basket as text, in the order given. None and NaN are no item."""
     require_collection(basket, "a basket")
     items = list(dict.fromkeys(_texts(list(basket))))
     if len(items) > MAX_BASKET_ITEMS:
