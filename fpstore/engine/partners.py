@@ -94,4 +94,4 @@ def admit(
                 shared[other] = count
         best = sorted(shared, key=lambda other: (-shared[other], supports[other]))
         lists.entries[row, : len(best)] = [shared[other] << 32 | other for other in best[:width]]
-        lists.bounds[row] = max(lists.bounds[row], 1, *map(shared.get, best[width : width + 1]))
+        lists.bounds[row] = max(lists.bounds[row], 1, *(shared[other] for other in best[width:]))
