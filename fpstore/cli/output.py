@@ -2,14 +2,19 @@
 
 import re
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any
+from dataclasses import dataclass
+from functools import wraps
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TextIO
 
-from fpstore.files.account import counted
+import click
+
 from fpstore.model.changes import Changes
 from fpstore.model.listing import Listing
 from fpstore.model.text import Labels, visible_text
+from fpstore.model.wording import counted
 
 if TYPE_CHECKING:
     from fpstore import Store
@@ -17,12 +22,96 @@ if TYPE_CHECKING:
     from fpstore.services.query.summary import SpaceSummary
     from fpstore.services.state.context import Progress
 
+_FORMATS = ("table", "csv", "json", "xlsx")
+_SQLITE_HEADER = b"SQLite format 3\0"
 # A URL given in the wrong place comes back in a usage error.
 _PASSWORD = re.compile(r"(://[^\s:/]*:)\S*(?=@)|(password=)[^\s&']+", re.I)
 
 
 def say(message: str) -> None:
     print(visible_text(_PASSWORD.sub(lambda found: f"{found[1] or found[2]}***", message)), file=sys.stderr)
+
+
+@dataclass(frozen=True)
+class Output:
+    """How a command writes its listing, and where: to a file, or else to stdout."""
+
+    format: str = "table"
+    path: Path | None = None
+
+    @property
+    def is_table(self) -> bool:
+        return self.format == "table"
+
+    def show(self, listing: Listing[object], labels: Labels | None = None) -> int:
+        columns = listing.brief_columns if self.is_table else listing.columns
+        return self.write(listing, columns, labels or listing.labels)
+
+    def write(self, rows: Iterable[object], columns: Sequence[str], labels: Labels | None = None) -> int:
+        """Returns how many rows there were."""
+        from fpstore.reports.formats import write_rows
+        from fpstore.reports.workbook import write_workbook
+
+        if self.path and self.format == "xlsx":
+            written = write_workbook(self.path, rows, columns, labels)
+        else:
+            with self.text() as stream:
+                written = write_rows(stream, rows, columns, self.format, labels)
+        if self.path:
+            say(f"wrote {counted(written, 'row')} to {self.path}")
+        return written
+
+    @contextmanager
+    def text(self) -> Iterator[TextIO]:
+        if self.path is None:
+            yield sys.stdout
+            # So that a message that follows does not overtake it in a shared pipe.
+            sys.stdout.flush()
+        else:
+            with self.path.open("w", encoding="utf-8", errors="backslashreplace", newline="") as stream:
+                yield stream
+
+
+def _chosen_output(format: str | None, path: Path | None) -> Output:
+    if path is None:
+        if format == "xlsx":
+            raise click.UsageError("--format xlsx needs --output FILE")
+        return Output(format or "table")
+    if not path.parent.is_dir():
+        raise click.UsageError(f"--output: there is no folder {path.parent}")
+    if _is_database(Path(re.sub("-(wal|shm|journal)$", "", str(path.resolve())))):
+        raise click.UsageError(f"--output {path} would overwrite a database; name another file")
+    suffix = path.suffix.lower().removeprefix(".")
+    return Output(format or (suffix if suffix in _FORMATS else "table"), path)
+
+
+def _is_database(path: Path) -> bool:
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        return file.read(len(_SQLITE_HEADER)) == _SQLITE_HEADER
+
+
+def output_options_with(*other_formats: str) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
+    """--format and --output, which reach the command as one argument, `output`."""
+
+    def decorate(command: Callable[..., Any]) -> Callable[..., Any]:
+        @click.option(
+            "--format",
+            type=click.Choice([*_FORMATS, *other_formats]),
+            help="How to write the result; by default a table, or what --output's suffix says.",
+        )
+        @click.option("--output", type=click.Path(dir_okay=False, path_type=Path), help="Write to this file.")
+        @wraps(command)
+        def call(format: str | None, output: Path | None, **arguments: Any) -> Any:
+            return command(output=_chosen_output(format, output), **arguments)
+
+        return call
+
+    return decorate
+
+
+output_options = output_options_with()
 
 
 def show(listing: Listing[Any], format: str, labels: Labels | None = None) -> None:

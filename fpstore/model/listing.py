@@ -5,12 +5,17 @@ import html
 import importlib
 from collections.abc import Iterable, Iterator, Sequence
 from copy import copy
-from typing import Any, Self, TypeVar, overload
+from types import ModuleType
+from typing import TYPE_CHECKING, Any, Self, TypeVar, overload
 
 from fpstore.model.errors import FpstoreError
-from fpstore.model.text import cell_text, table_lines
+from fpstore.model.text import LABEL_COLUMNS, Labels, cell_text, label_of, table_lines
 
-Row = TypeVar("Row")
+if TYPE_CHECKING:
+    import pandas
+    import polars
+
+Row = TypeVar("Row", covariant=True)
 
 PREVIEW_ROWS = 20
 
@@ -22,11 +27,11 @@ def columns_of(row_type: Any) -> tuple[str, ...]:
     return tuple(row_type._fields)
 
 
-def _frame_library(name: str) -> Any:
+def _frame_library(name: str) -> ModuleType:
     try:
         return importlib.import_module(name)
-    except ImportError:
-        raise FpstoreError(f"this needs {name}, which is not installed; run: pip install {name}") from None
+    except ImportError as error:
+        raise FpstoreError(f"this needs {name}, which is not installed; run: pip install {name}") from error
 
 
 class Listing(Sequence[Row]):
@@ -34,11 +39,13 @@ class Listing(Sequence[Row]):
 
     # The columns that fit a terminal, if not all do.
     _brief_columns: tuple[str, ...] = ()
+    # Display names by item code, which tables, frames and exports show beside the codes.
+    labels: Labels | None = None
 
     def __init__(self, row_type: type[Row], rows: Iterable[Row] = ()) -> None:
-        self.row_type = row_type
-        self.columns = columns_of(row_type)
-        self._rows = list(rows)
+        self.row_type: type[Row] = row_type
+        self.columns: tuple[str, ...] = columns_of(row_type)
+        self._rows: list[Row] = list(rows)
 
     @property
     def brief_columns(self) -> tuple[str, ...]:
@@ -55,42 +62,47 @@ class Listing(Sequence[Row]):
     @overload
     def __getitem__(self, index: slice) -> Self: ...
     def __getitem__(self, index: int | slice) -> Row | Self:
-        if not isinstance(index, slice):
-            return self._rows[index]
+        return self._with_rows(self._rows[index]) if isinstance(index, slice) else self._rows[index]
+
+    def _with_rows(self, rows: Iterable[Row]) -> Self:
         part = copy(self)
-        part._rows = self._rows[index]
+        part._rows = list(rows)
         return part
 
     def __eq__(self, other: object) -> bool:
         return self._rows == list(other) if isinstance(other, Listing | list) else NotImplemented
 
-    def to_pandas(self) -> Any:
+    def to_pandas(self) -> "pandas.DataFrame":
         """A pandas frame with itemsets as tuples."""
         pandas = _frame_library("pandas")
         number_types = self._number_types()
         return pandas.DataFrame(
-            {name: pandas.Series(self._column(name), dtype=number_types.get(name)) for name in self.columns}
+            {
+                name: pandas.Series(cells, dtype=number_types.get(name))
+                for name, cells in self._frame_columns()
+            }
         )
 
-    def to_polars(self) -> Any:
+    def to_polars(self) -> "polars.DataFrame":
         """A polars frame with itemsets as lists."""
         polars = _frame_library("polars")
         number_types = self._number_types()
         return polars.DataFrame(
-            polars.Series(name, _as_lists(self._column(name)), dtype=number_types.get(name), strict=False)
-            for name in self.columns
+            polars.Series(name, _as_lists(cells), dtype=number_types.get(name), strict=False)
+            for name, cells in self._frame_columns()
         )
 
     def __repr__(self) -> str:
         return "\n".join(
-            [*table_lines(self.brief_columns, self._preview(self.brief_columns)), self._extent()]
+            [*table_lines(self.brief_columns, self._preview(self.brief_columns), self.labels), self._extent()]
         )
 
     def _repr_html_(self) -> str:
-        def html_row(tag: str, values: Iterable[object]) -> str:
-            return "<tr>" + "".join(f"<{tag}>{html.escape(cell_text(v))}</{tag}>" for v in values) + "</tr>"
+        def html_row(tag: str, values: Iterable[object], labels: Labels | None = None) -> str:
+            cells = (html.escape(cell_text(value, labels)) for value in values)
+            return "<tr>" + "".join(f"<{tag}>{cell}</{tag}>" for cell in cells) + "</tr>"
 
-        body = "".join(html_row("td", values) for values in self._preview(self.columns))
+        body = "".join(html_row("td", values, self.labels) for values in self._preview(self.columns))
         # The classes keep Jupyter from reading "$5 off, $10 off" as mathematics.
         return (
             f'<table class="tex2jax_ignore mathjax_ignore"><thead>{html_row("th", self.columns)}</thead>'
@@ -100,9 +112,16 @@ class Listing(Sequence[Row]):
     def _column(self, name: str) -> list[Any]:
         return [getattr(row, name) for row in self._rows]
 
+    def _frame_columns(self) -> Iterator[tuple[str, list[object]]]:
+        for name in self.columns:
+            yield name, (cells := self._column(name))
+            if self.labels and name in LABEL_COLUMNS:
+                yield LABEL_COLUMNS[name], [label_of(cell, self.labels) for cell in cells]
+
     def _number_types(self) -> dict[str, type]:
-        """Declared types, so that a frame with no rows still has numeric columns."""
-        return {name: kind for name, kind in self.row_type.__annotations__.items() if kind in (int, float)}
+        """Declared types, so that a frame with no rows, or only NULLs, still has numeric columns."""
+        types: dict[object, type] = {int: int, float: float, float | None: float}
+        return {name: types[kind] for name, kind in self.row_type.__annotations__.items() if kind in types}
 
     def _preview(self, columns: Sequence[str]) -> list[list[object]]:
         return [[getattr(row, name) for name in columns] for row in self._rows[:PREVIEW_ROWS]]
@@ -124,7 +143,7 @@ class ItemsetListing(Listing[Row]):
         super().__init__(row_type, rows)
         self.transactions = transactions
 
-    def to_mlxtend(self) -> Any:
+    def to_mlxtend(self) -> "pandas.DataFrame":
         """The frame that mlxtend's `fpgrowth` gives. Its `association_rules` needs the kind `all`."""
         pandas = _frame_library("pandas")
         return pandas.DataFrame(
@@ -147,7 +166,7 @@ class RuleListing(Listing[Row]):
         self.transactions = transactions
         self.every_rule = every_rule
 
-    def to_mlxtend(self) -> Any:
+    def to_mlxtend(self) -> "pandas.DataFrame":
         """The frame that mlxtend's `association_rules` gives: frozensets, and shares for counts."""
         pandas = _frame_library("pandas")
         rules = self.to_pandas()

@@ -10,6 +10,12 @@ from fpstore.model.patterns import Item, ordered
 
 Labels = Mapping[Item, str]
 
+# The columns that hold items, each with the column for their display names.
+LABEL_COLUMNS = {
+    **{name: f"{name}_labels" for name in ("items", "antecedent", "generators")},
+    **{name: f"{name}_label" for name in ("item", "consequent", "partner")},
+}
+
 # A table takes its column widths from this many rows, so that the rest can stream.
 MEASURED_ROWS = 1_000
 # A longer cell is shown whole, but pushes only its own line out.
@@ -29,6 +35,33 @@ def item_name(item: Item, labels: Labels | None = None) -> str:
     """An item with its label, if it has one. The code stays, since labels need not be unique."""
     label = labels.get(item) if labels else None
     return visible_text(f"{label} ({item})" if label and label != item else item)
+
+
+def label_of(value: object, labels: Labels) -> object:
+    """An item's display name, or those of an itemset. An item with none goes by its code."""
+    if isinstance(value, tuple | list):
+        return tuple(label_of(member, labels) for member in value)
+    return labels.get(value, value)
+
+
+def with_labels(
+    columns: Sequence[str], rows: Iterable[Sequence[object]], labels: Labels | None
+) -> tuple[Sequence[str], Iterable[Sequence[object]]]:
+    """If there are labels, each column of items is followed by one of their display names."""
+    places = [place for place, name in enumerate(columns) if name in LABEL_COLUMNS][::-1]
+    if not labels or not places:
+        return columns, rows
+
+    def widened(row: Sequence[object]) -> list[object]:
+        cells = list(row)
+        for place in places:
+            cells.insert(place + 1, label_of(cells[place], labels))
+        return cells
+
+    header = list(columns)
+    for place in places:
+        header.insert(place + 1, LABEL_COLUMNS[columns[place]])
+    return header, map(widened, rows)
 
 
 def cell_text(value: object, labels: Labels | None = None) -> str:

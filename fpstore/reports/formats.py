@@ -15,7 +15,7 @@ import orjson
 
 from fpstore.model.errors import InputError
 from fpstore.model.patterns import ordered
-from fpstore.model.text import Labels, table_lines
+from fpstore.model.text import Labels, table_lines, with_labels
 
 FORMATS = ("table", "csv", "json")
 
@@ -35,28 +35,32 @@ def write_rows(
     format: str = "table",
     labels: Labels | None = None,
 ) -> int:
-    """Write the rows and return how many there were. Only a table shows labels.
+    """Write the rows and return how many there were.
 
     A row has the columns as attributes or keys, or is a plain tuple or list in the columns' order.
     """
     if format not in FORMATS:
         raise InputError(f"format must be one of {', '.join(FORMATS)}, not {format!r}")
-    written = 0
-
-    def counted_batches() -> Iterator[list[Values]]:
-        nonlocal written
-        for batch in _batches(rows):
-            written += len(batch)
-            yield list(map(_values_reader(batch[0], columns), batch))
-
+    values = RowValues(rows, columns)
     if format == "table":
-        for lines in _batches(table_lines(columns, chain.from_iterable(counted_batches()), labels)):
+        for lines in _batches(table_lines(columns, values, labels)):
             stream.write("\n".join(lines) + "\n")
-    elif format == "csv":
-        _write_csv(stream, counted_batches(), columns)
     else:
-        _write_json(stream, counted_batches(), columns)
-    return written
+        header, cells = with_labels(columns, values, labels)
+        (_write_csv if format == "csv" else _write_json)(stream, _batches(cells), header)
+    return values.count
+
+
+class RowValues:
+    """The values of some columns, row by row. `count` is how many rows have been read."""
+
+    def __init__(self, rows: Iterable[Any], columns: Sequence[str]) -> None:
+        self._rows, self._columns, self.count = rows, columns, 0
+
+    def __iter__(self) -> Iterator[Values]:
+        for batch in _batches(self._rows):
+            self.count += len(batch)
+            yield from map(_values_reader(batch[0], self._columns), batch)
 
 
 def _batches(values: Iterable[Any]) -> Iterator[list[Any]]:

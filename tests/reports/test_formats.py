@@ -70,10 +70,18 @@ def test_a_table_aligns_wide_characters_and_shows_control_characters_and_markup_
     assert shown == ["\\x1b[2J", "a\\nb", "[bold]x[/bold]", "\\u202eabc", '"a,b"']
 
 
-def test_labels_appear_in_tables_only():
+def test_labels_are_beside_the_codes():
     rows, columns, labels = [(("7", "8"), "7")], ["antecedent", "consequent"], {"7": "Mug"}
     assert written(rows, columns, "table", labels).splitlines()[2] == "Mug (7), 8  Mug (7)"
-    assert "Mug" not in written(rows, columns, "csv", labels) + written(rows, columns, "json", labels)
+    header = ["antecedent", "antecedent_labels", "consequent", "consequent_label"]
+    assert csv_rows(written(rows, columns, "csv", labels)) == [
+        header,
+        ['["7","8"]', '["Mug","8"]', "7", "Mug"],
+    ]
+    [row] = json.loads(written(rows, columns, "json", labels))
+    assert list(row.items()) == list(zip(header, [["7", "8"], ["Mug", "8"], "7", "Mug"], strict=True))
+    assert csv_rows(written(rows, columns, "csv", {"7": "=1+1"}))[1][3] == "'=1+1"
+    assert csv_rows(written(rows, columns, "csv", {}))[0] == columns
 
 
 @pytest.mark.parametrize("format", FORMATS)
