@@ -1,29 +1,30 @@
 """Runs the migrations in fpstore's own transaction, or in a new one for the `alembic` command."""
 
-from typing import Any
-
 from alembic import context
 
+from fpstore.storage import neighbours
 from fpstore.storage.database import Database
-from fpstore.storage.migrate import FORMAT, VERSION_TABLE, drop_views, install_views, stored_format
+from fpstore.storage.migrate import FORMAT, install_views, stored_format, view_statements
 from fpstore.storage.session import Session
+from fpstore.storage.tables.schema import VERSION_TABLE
+from fpstore.storage.tables.spaces import read_head
 
 
 def migrate(session: Session) -> None:
-    place: dict[str, Any] = {"version_table": VERSION_TABLE, "version_table_schema": session.schema}
-    if context.is_offline_mode():
-        context.configure(dialect_name=session.dialect, literal_binds=True, transactional_ddl=False, **place)
-        context.run_migrations()
-        return
     for statement in session.schema_statements():
         session.execute(statement)
-    # Views are today's, so they are absent while the tables are not.
-    if outdated := stored_format(session) < FORMAT:
-        drop_views(session)
-    context.configure(connection=session.connection, **place)
+    was_outdated = stored_format(session) < FORMAT
+    context.configure(
+        connection=session.connection,
+        version_table=VERSION_TABLE,
+        version_table_schema=session.schema,
+        session=session,
+    )
     context.run_migrations()
-    if outdated and stored_format(session) == FORMAT:
+    if was_outdated and stored_format(session) == FORMAT:
         install_views(session)
+        if head := read_head(session):
+            neighbours.close(session, head.source, view_statements(session.dialect))
 
 
 if "session" in context.config.attributes:

@@ -1,24 +1,16 @@
 {# The public views, for both databases. None reads the source table, so none can block its migrations. #}
 {% from dialect ~ "/macros.sql" import count, each_item %}
-
-{% macro ratio(above, below) %}CAST({{ above }} AS double precision) / NULLIF({{ below }}, 0){% endmacro %}
-
-{# A range of the key lets SQLite read one space's rows alone. It would stop PostgreSQL scanning in parallel. #}
-{% macro in_space(id, space_id) -%}
-{% if dialect == "sqlite" -%}
-{{ id }} BETWEEN s.space_id * {{ SPACE_IDS }} AND s.space_id * {{ SPACE_IDS }} + {{ SPACE_IDS - 1 }}
-{%- else -%}
-s.space_id = {{ space_id }}
-{%- endif %}
-{%- endmacro %}
+{% from "macros.sql" import in_space, ratio with context %}
 
 CREATE VIEW fp_status AS
 SELECT s.name AS space, s.version, s.transactions, s.min_support, s.min_count, s.classes,
-       (SELECT count(*) FROM fpstore_queue) AS pending, s.synced_at,
+       (SELECT count(*) FROM fpstore_queue) AS pending,
+       CASE WHEN s.last_error IS NULL THEN h.synced_at ELSE s.stopped_at END AS synced_at,
        {{ ratio("s.confidence_numerator", "s.confidence_denominator") }} AS min_confidence,
        (SELECT count(*) FROM fpstore_set_aside a WHERE a.space_id = s.space_id) AS set_aside,
-       (SELECT last_error FROM fpstore_store) AS last_error
-FROM fpstore_spaces s;
+       coalesce(s.last_error, h.last_error) AS last_error, s.partners, s.max_size
+FROM fpstore_spaces s
+CROSS JOIN fpstore_store h;
 
 CREATE VIEW fp_classes AS
 SELECT space, class_id, items, size, support, {{ ratio("support", "transactions") }} AS frequency
@@ -46,28 +38,6 @@ SELECT s.name AS space, b.items, b.size, {{ count("p", "b.border_id") }} AS supp
 FROM fpstore_border b
 JOIN fpstore_spaces s ON {{ in_space("b.border_id", "b.space_id") }}
 JOIN fpstore_border_counts p ON p.page = b.border_id / {{ PAGE }};
-
-{# Rule rows hold no counts, so neither a new N nor a new confidence rewrites one. #}
-CREATE VIEW fp_rules AS
-SELECT space, antecedent, consequent, support, antecedent_support, consequent_support,
-       {{ ratio("support", "antecedent_support") }} AS confidence,
-       {{ ratio("support * n", "antecedent_support * consequent_support") }} AS lift,
-       {{ ratio("support * n - antecedent_support * consequent_support", "n * n") }} AS leverage,
-       {{ ratio("antecedent_support * (n - consequent_support)", "n * (antecedent_support - support)") }} AS conviction
-FROM (
-    SELECT s.name AS space, r.antecedent, i.item AS consequent, s.transactions AS n,
-           s.confidence_numerator, s.confidence_denominator,
-           {{ count("whole", "r.class_id") }} AS support,
-           {{ count("x", "r.antecedent_class_id") }} AS antecedent_support,
-           {{ count("y", "r.item_id") }} AS consequent_support
-    FROM fpstore_rules r
-    JOIN fpstore_spaces s ON {{ in_space("r.class_id", "r.class_id / " ~ SPACE_IDS) }}
-    JOIN fpstore_class_counts whole ON whole.page = r.class_id / {{ PAGE }}
-    JOIN fpstore_class_counts x ON x.page = r.antecedent_class_id / {{ PAGE }}
-    JOIN fpstore_item_counts y ON y.page = (r.class_id / {{ SPACE_IDS }} * {{ SPACE_IDS }} + r.item_id) / {{ PAGE }}
-    JOIN fpstore_items i ON i.item_id = r.item_id
-) AS counted
-WHERE support * confidence_denominator >= antecedent_support * confidence_numerator;
 
 CREATE VIEW fp_runs AS
 SELECT s.name AS space, r.version, r.finished_at, r.inserted, r.deleted, r.transactions, r.min_count, r.seconds
@@ -100,4 +70,4 @@ JOIN fpstore_spaces s ON s.space_id = a.space_id;
 CREATE VIEW fp_labels AS
 SELECT s.name AS space, l.item, l.label
 FROM fpstore_labels l
-CROSS JOIN fpstore_spaces s;
+JOIN fpstore_spaces s ON s.hierarchy = l.hierarchy;

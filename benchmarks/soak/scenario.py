@@ -18,15 +18,36 @@ from pathlib import Path
 from threading import Event, Lock
 
 import psycopg
+from pyroaring import BitMap
 
 import fpstore
-from fpstore.storage.tables.baskets import STORED
+from fpstore.storage.tables.block_format import decode
 from tests import oracle
 from tests.clients import Client
 from tests.postgres import Server
 
 _SUPPORT = "10%"
 _WRITERS, _ORDERS_KEPT = 3, 40
+
+
+def stored_copy(client: Client) -> list[list[str]]:
+    """The first space's counted baskets. Each journalled basket flips its slot in the list of all."""
+    counted = BitMap()
+    for (blob,) in client.sql("SELECT slots FROM fpstore_tidlists WHERE space_id = 0 AND item_id = -1"):
+        counted |= BitMap.deserialize(blob)
+    journal = "fpstore_journal j JOIN fpstore_spaces USING (space_id) WHERE j.version > tidlists_version"
+    for (blob,) in client.sql(f"SELECT slots FROM {journal} AND space_id = 0"):
+        for slot in array("i", blob):
+            counted ^= BitMap([slot])
+    blocks = dict(client.sql("SELECT block_id, data FROM fpstore_blocks WHERE block_id < 4294967296"))
+    names, stored = (
+        dict(client.sql("SELECT item_id, item FROM fpstore_items")),
+        decode([*blocks], [*blocks.values()]),
+    )
+    baskets = zip(stored.slots.tolist(), stored.sizes.cumsum(), stored.sizes, strict=True)
+    return [
+        [names[i] for i in stored.items[end - size : end]] for slot, end, size in baskets if slot in counted
+    ]
 
 
 def source_baskets(client: Client) -> list[list[str]]:
@@ -113,9 +134,7 @@ class Scenario:
     def _read(self) -> None:
         def read(client: Client) -> None:
             client.sql("BEGIN" if client.is_sqlite else "BEGIN ISOLATION LEVEL REPEATABLE READ")
-            names = dict(client.sql("SELECT item_id, item FROM fpstore_items"))
-            blobs = client.sql(f"SELECT items {STORED}")
-            copy = [[names[item] for item in array("i", blob)] for (blob,) in blobs]
+            copy = stored_copy(client)
             assert oracle.support(copy, "x") == oracle.support(copy, "y"), "the copy mixes two states"
             client.assert_exact(copy, oracle.min_count_for(copy, _SUPPORT))
             client.sql("COMMIT")

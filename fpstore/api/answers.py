@@ -18,8 +18,7 @@ from fpstore.services.query.summary import SpaceSummary, summarise
 from fpstore.services.query.support import StoredBasket
 from fpstore.services.state.context import Result
 from fpstore.services.state.gc_tuning import seldom_collecting
-from fpstore.storage.tables import items as stored_items
-from fpstore.storage.tables import views
+from fpstore.storage.tables import labels, views
 
 if TYPE_CHECKING:
     from fpstore.analysis.recommender import Recommendation
@@ -162,7 +161,7 @@ class Answers(StoreBase):
 
     def labels(self) -> dict[str, str]:
         """The display names that `load` or `label` gave to item codes."""
-        return self._context.read(lambda session, _: stored_items.read_labels(session))
+        return self._context.read(lambda session, _: labels.read_labels(session))
 
     def summary(self) -> SpaceSummary:
         """This space's settings and size."""

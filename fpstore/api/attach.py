@@ -5,7 +5,7 @@ from typing import Any
 from fpstore.api.store import Store, opened
 from fpstore.model.settings import DEFAULT_SPACE, Settings
 from fpstore.model.source import Source
-from fpstore.services.admin import lifecycle
+from fpstore.services.admin.attach import attach as attach_source
 from fpstore.services.admin.dry_run import attach_script
 from fpstore.services.state.context import Context, Progress
 from fpstore.storage.database import Database, Target
@@ -28,7 +28,7 @@ def attach(
     """Make a store over an existing table that has one row for each item of each basket."""
     source, checked = Source(table, basket, item, time, where), Settings().replaced(settings)
     context = Context(Database(db, schema, create=True, must_exist=True), space, progress, scheduler)
-    return opened(context, lambda: lifecycle.attach(context, source, checked))
+    return opened(context, lambda: attach_source(context, source, checked))
 
 
 def attach_sql(db: Target, source: Source, space: str, schema: str | None = None, **settings: Any) -> str:

@@ -22,7 +22,7 @@ class StoreBase:
         self._cache = Cache()
 
     def close(self) -> None:
-        self._context.workspace = None
+        self._context.keep(None)
         self._cache = Cache()
         self._context.database.close()
 
@@ -41,4 +41,8 @@ class StoreBase:
 
     @property
     def _source(self) -> Source:
-        return self._context.database.memo["source"]
+        return self._context.source
+
+    def _moment(self, value: Moment | None, name: str = "as_of") -> datetime | None:
+        """A time without an offset is in the store's zone."""
+        return None if value is None else parse_moment(value, name, self._source.time_zone)

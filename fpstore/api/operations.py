@@ -6,7 +6,7 @@ from datetime import timedelta
 from threading import Event
 from typing import Any
 
-from fpstore.api.base import StoreBase, optional_moment
+from fpstore.api.base import StoreBase
 from fpstore.model.changes import Changes
 from fpstore.model.errors import InputError, StoreError
 from fpstore.model.listing import Listing
@@ -17,7 +17,7 @@ from fpstore.services.admin import lifecycle
 from fpstore.services.admin.status import Status, statuses
 from fpstore.services.state.context import Context, Progress
 from fpstore.services.sync.alerts import Alerts, Sighting
-from fpstore.services.sync.run import sync
+from fpstore.services.sync.run import Request, sync
 from fpstore.services.sync.worker import Worker
 from fpstore.storage.database import Database, Target
 
@@ -35,7 +35,7 @@ class Operations(StoreBase):
 
     def sync_spaces(self, as_of: Moment | None = None) -> dict[str, Changes]:
         """Like `sync`, but returns every space's changes."""
-        return sync(self._context, as_of=optional_moment(as_of, "as_of"))
+        return sync(self._context, Request(as_of=self._moment(as_of)))
 
     def work(
         self,
@@ -106,9 +106,9 @@ def open_operations(
     return Operations(context)
 
 
-def upgrade(db: Target, schema: str | None = None) -> tuple[int, int]:
+def upgrade(db: Target, schema: str | None = None, subscribers_ready: bool = False) -> tuple[int, int]:
     """Migrate a store, as opening it does. Returns its format before and after."""
-    with Database(db, schema) as database:
+    with Database(db, schema, subscribers_ready=subscribers_ready) as database:
         return lifecycle.upgrade(Context(database, ""))
 
 

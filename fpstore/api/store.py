@@ -1,21 +1,23 @@
 """`Store`: the Python face of one space in a database."""
 
+import logging
 from collections.abc import Callable, Iterable
 from datetime import UTC, datetime
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar, Unpack
 
 from fpstore.api.answers import Answers
-from fpstore.api.base import Basket, optional_moment
+from fpstore.api.base import Basket
 from fpstore.api.operations import Operations
 from fpstore.api.timeline import Timeline
 from fpstore.model.changes import Changes
 from fpstore.model.listing import Listing
-from fpstore.model.settings import DEFAULT_SPACE, Settings
+from fpstore.model.settings import DEFAULT_SPACE, Settings, SpaceOptions
 from fpstore.model.times import Moment
 from fpstore.services.admin import lifecycle
 from fpstore.services.ingest import edits
 from fpstore.services.query.summary import SpaceSummary, list_spaces
 from fpstore.services.state.context import Context, Progress
+from fpstore.services.sync.run import Request
 from fpstore.services.sync.run import sync as sync_all
 from fpstore.storage.database import Database, Target
 from fpstore.storage.session import Session
@@ -28,6 +30,8 @@ if TYPE_CHECKING:
 
 Result = TypeVar("Result")
 
+log = logging.getLogger("fpstore")
+
 
 def create(
     db: Target,
@@ -35,12 +39,15 @@ def create(
     *,
     schema: str | None = None,
     progress: Progress | None = None,
-    scheduler: Any = None,
-    **settings: Any,
+    scheduler: object = None,
+    subscribers_ready: bool = False,
+    **settings: Unpack[SpaceOptions],
 ) -> "Store":
     """Make a store with its own `transactions` table, or add a space to the store that is there."""
     checked = Settings().replaced(settings)
-    context = Context(Database(db, schema, create=True), space, progress, scheduler)
+    context = Context(
+        Database(db, schema, create=True, subscribers_ready=subscribers_ready), space, progress, scheduler
+    )
     return opened(context, lambda: lifecycle.create(context, checked))
 
 
@@ -50,11 +57,11 @@ def open(
     *,
     schema: str | None = None,
     progress: Progress | None = None,
-    scheduler: Any = None,
+    scheduler: object = None,
 ) -> "Store":
     """With `scheduler`, a Dask client or address, first builds and rebuilds run on that cluster."""
     context = Context(Database(db, schema), space, progress, scheduler)
-    return opened(context, lambda: lifecycle.open_store(context).space(space))
+    return opened(context, lambda: lifecycle.open_space(context))
 
 
 def load(
@@ -64,10 +71,13 @@ def load(
     *,
     schema: str | None = None,
     progress: Progress | None = None,
+    subscribers_ready: bool = False,
     **options: Any,
 ) -> "Store":
     """`Store.load`, which first makes the store or the space if need be. `store.loaded` is the account."""
-    store = Store(Context(Database(db, schema, create=True), space, progress))
+    store = Store(
+        Context(Database(db, schema, create=True, subscribers_ready=subscribers_ready), space, progress)
+    )
     try:
         store.load(source, **options)
     except BaseException:
@@ -134,26 +144,30 @@ class Store(Answers, Timeline, Operations):
         if not sync:
             return self._context.database.run("edit", change, connection)
         results: list[Result] = []
-        sync_all(self._context, edit=lambda session: results.append(change(session)), connection=connection)
+        self._own(
+            sync_all(self._context, Request(edit=lambda session: results.append(change(session))), connection)
+        )
         return results[-1]
 
     def sync(self, as_of: Moment | None = None, connection: "Connection | None" = None) -> Changes:
         """Apply the queue to every space, atomically. Time windows end at `as_of`, or now."""
-        return self._own(
-            sync_all(self._context, as_of=optional_moment(as_of, "as_of"), connection=connection)
-        )
+        return self._own(sync_all(self._context, Request(as_of=self._moment(as_of)), connection))
 
     def set(
-        self, as_of: Moment | None = None, connection: "Connection | None" = None, **settings: Any
+        self,
+        as_of: Moment | None = None,
+        connection: "Connection | None" = None,
+        **settings: Unpack[SpaceOptions],
     ) -> Changes:
         """Change settings and apply the queue, atomically."""
-        return self._own(
-            sync_all(self._context, settings, optional_moment(as_of, "as_of"), connection=connection)
-        )
+        return self._own(sync_all(self._context, Request(settings, self._moment(as_of)), connection))
 
     def _own(self, changes: dict[str, Changes]) -> Changes:
-        return (
-            changes[self.space]
-            if self.space in changes
-            else self._context.read(lambda *_: changes[self.space])
-        )
+        """Raises if this space passed a limit. The others' changes are committed all the same."""
+        own = changes.get(self.space) or self._context.read(lambda *_: changes[self.space])
+        for other in changes.values():
+            if other.error and other is not own:
+                log.warning(other.error)
+        if own.error:
+            raise own.error
+        return own

@@ -21,7 +21,6 @@ from fpstore.model.timeline import Crossing, PeriodSupport, Run, SweepPoint, Wal
 from fpstore.model.times import Moment, parse_moment
 from fpstore.services.ingest import edits
 from fpstore.services.timeline import history
-from fpstore.services.timeline.periods import Calendar
 from fpstore.storage.session import Session
 from fpstore.storage.tables.history import read_runs
 from fpstore.storage.tables.spaces import Space
@@ -122,6 +121,7 @@ class Timeline(StoreBase):
         min_count: int | None,
         ask: Callable[["Trend"], Result],
     ) -> Result:
+        from fpstore.services.timeline.periods import Calendar
         from fpstore.services.timeline.trends import Trend
 
         if not (wanted := text_basket(items)):
@@ -145,6 +145,7 @@ class Timeline(StoreBase):
 
         `steps` alone cuts all the baskets into so many equal parts.
         """
+        from fpstore.services.timeline.periods import Calendar
         from fpstore.services.timeline.retrospective import strides_by_count, strides_by_period, walk
 
         unit = check_unit(by)
@@ -161,7 +162,7 @@ class Timeline(StoreBase):
                 strides = strides_by_count(space.transactions, most, size)
             return walk(self._context, session, space, strides, threshold)
 
-        return self._context.read(read)
+        return self._context.compute(read)
 
     def compare(
         self,
@@ -174,6 +175,7 @@ class Timeline(StoreBase):
     ) -> "PeriodComparison":
         """The itemsets that are frequent in either period, those that differ most surely first."""
         from fpstore.services.timeline.compare import compare
+        from fpstore.services.timeline.periods import Calendar
 
         periods, level = (parse_period(old), parse_period(new)), parse_share(alpha, "alpha")
 
@@ -186,7 +188,7 @@ class Timeline(StoreBase):
                 log.warning("a period has too many frequent itemsets, so only closed patterns are compared")
             return compared(True, level)
 
-        return self._context.read(read)
+        return self._context.compute(read)
 
     def report(
         self,
@@ -205,7 +207,7 @@ class Timeline(StoreBase):
         confidence = (
             None if min_confidence is None else parse_share(min_confidence, "min_confidence", allow_zero=True)
         )
-        data = self._context.read(
+        data = self._context.compute(
             lambda session, space: gather(self._context, session, space, unit, confidence)
         )
         write_report(path, replace(data, title=title or data.title))

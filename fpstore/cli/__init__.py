@@ -5,18 +5,34 @@ import io
 import logging
 import os
 import sys
+from collections import Counter
 from typing import Any, NoReturn
 
 import click
 
-from fpstore.cli import answers, attach, demo, load, operations, setup, timeline
+from fpstore.cli import answers, attach, compile, demo, load, operations, setup, timeline
 from fpstore.cli.output import say
 from fpstore.model.errors import FpstoreError, InputError
+from fpstore.model.wording import as_flags
 
-_PARTS = (setup, load, attach, operations, answers, timeline, demo)
+_PARTS = (setup, load, attach, operations, compile, answers, timeline, demo)
 
 
 class _Commands(click.Group):
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        """click would keep only the last value of an option that is given twice."""
+        name, command, rest = super().resolve_command(ctx, args)
+        if command:
+            *_, given = command.make_parser(click.Context(command, resilient_parsing=True)).parse_args(
+                list(rest)
+            )
+            for option, times in Counter(given).items():
+                if times > 1 and not option.multiple:
+                    raise click.UsageError(f"{option.opts[0]} is given {times} times, but takes one value")
+        return name, command, rest
+
     def invoke(self, ctx: click.Context) -> Any:
         status = None
         try:
@@ -43,7 +59,7 @@ def cli() -> None:
 
 class _Messages(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
-        say(record.getMessage())
+        say(as_flags(record.getMessage()))
 
 
 def run(arguments: list[str] | None = None) -> int:
@@ -69,7 +85,7 @@ def run(arguments: list[str] | None = None) -> int:
 
 
 def _fail(message: str, status: int) -> int:
-    say(f"fpstore: {message}")
+    say(f"fpstore: {as_flags(message)}")
     return status
 
 

@@ -15,6 +15,7 @@ from fpstore.cli.options import Place
 from fpstore.cli.output import progress_bar, say, show, tell_set_aside
 from fpstore.model.listing import Listing
 from fpstore.model.text import cell_text, visible_text
+from fpstore.model.wording import as_flags
 
 if TYPE_CHECKING:
     from fpstore.api.operations import Operations
@@ -60,11 +61,11 @@ def _opened(place: Place, with_progress: bool = True) -> Iterator["Operations"]:
 @options.building_place
 @options.as_of
 @options.output_format
-def sync(place: Place, as_of: str | None, format: str) -> None:
+def sync(place: Place, as_of: str | None, format: str) -> int:
     """Apply the queued changes to every space. Safe to repeat or overlap."""
     with _opened(place) as store:
-        rows = []
-        for name, c in store.sync_spaces(as_of).items():
+        rows, changes = [], store.sync_spaces(as_of)
+        for name, c in changes.items():
             moved = map(c.counts().__getitem__, ("winner", "loser", "split", "merged"))
             sizes = (c.inserted, c.deleted, c.transactions, c.min_count, c.classes)
             rows.append(_Synced._make((name, c.version, *sizes, *moved)))
@@ -72,6 +73,10 @@ def sync(place: Place, as_of: str | None, format: str) -> None:
     show(Listing(_Synced, (row for row in rows if _named_space(place) in (None, row.space))), format)
     for space in found:
         tell_set_aside(space)
+    errors = [each.error for each in changes.values() if each.error]
+    for error in errors:
+        say(f"fpstore: {as_flags(str(error))}")
+    return 1 if errors else 0
 
 
 @contextmanager
@@ -139,7 +144,7 @@ def status(place: Place, max_lag: str | None, format: str) -> int:
         tell_set_aside(space)
     problems = dict.fromkeys(problem for space in found for problem in space.problems)
     for problem in problems:
-        say(f"fpstore: {problem}")
+        say(f"fpstore: {as_flags(problem)}")
     return 1 if problems else 0
 
 
@@ -165,11 +170,12 @@ def verify(place: Place, repair: bool) -> int:
 
 @click.command()
 @options.place
-def upgrade(place: Place) -> None:
+@options.subscribers_ready
+def upgrade(place: Place, subscribers_ready: bool) -> None:
     """Migrate a store that an older release made."""
     from fpstore.api import operations
 
-    before, after = operations.upgrade(place.db, place.schema)
+    before, after = operations.upgrade(place.db, place.schema, subscribers_ready)
     say(
         f"The store already has format {after}."
         if before == after

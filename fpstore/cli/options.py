@@ -60,6 +60,9 @@ class Place:
 
 
 schema = click.option("--schema", metavar="NAME", help="The PostgreSQL schema of fpstore's tables.")
+subscribers_ready = click.option(
+    "--subscribers-ready", is_flag=True, help="Go on although a publication will take in fpstore's tables."
+)
 
 _PLACE = {
     "db": click.argument("db"),

@@ -17,7 +17,8 @@ from fpstore.files.account import counted
 @click.option("--item", multiple=True, metavar="COL", help="This space's own item column. Repeatable.")
 @click.option("--attribute", multiple=True, metavar="COL", help="Its own item COL=value. Repeatable.")
 @click.option("--level", multiple=True, metavar="COL", help="Its own group, narrowest first. Repeatable.")
-def init(place: Place, settings: dict[str, Any], **items: Any) -> None:
+@options.subscribers_ready
+def init(place: Place, settings: dict[str, Any], subscribers_ready: bool, **items: Any) -> None:
     """Create an empty store, or add a space (--space NAME) to one."""
     with (
         progress_bar() as progress,
@@ -27,6 +28,7 @@ def init(place: Place, settings: dict[str, Any], **items: Any) -> None:
             schema=place.schema,
             progress=progress,
             scheduler=place.scheduler,
+            subscribers_ready=subscribers_ready,
             **settings,
             **items,
         ) as store,

@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 from fpstore.model.differential import ClosedPatterns, Gains, differential_set
+from fpstore.model.errors import PatternLimitError
 from fpstore.model.listing import Listing
 from fpstore.model.patterns import Items, ItemsetChanges
 
@@ -58,6 +59,8 @@ class Changes:
     version: int | None = None
     inserted = deleted = 0
     hypothetical = False
+    # The limit that stopped the space in this sync.
+    error: PatternLimitError | None = None
 
     def __init__(
         self, transactions: int, min_count: int, classes: int, closed_patterns: Callable[[], ClosedPatterns]

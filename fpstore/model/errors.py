@@ -1,5 +1,8 @@
 """The errors that users meet. Each message is one line that names the cause."""
 
+# A target that a message can suggest.
+_USUAL_TARGET = 10_000
+
 
 class FpstoreError(Exception):
     """The work failed and changed nothing."""
@@ -25,12 +28,19 @@ class OutdatedError(FpstoreError):
 class PatternLimitError(FpstoreError):
     """At `min_count` there are more generators or stored rules than `setting`, which is `limit`, allows."""
 
-    def __init__(self, setting: str, limit: int, min_count: int) -> None:
-        super().__init__(setting, limit, min_count)
-        self.setting, self.limit, self.min_count = setting, limit, min_count
+    def __init__(self, setting: str, limit: int, min_count: int, space: str | None = None) -> None:
+        super().__init__(setting, limit, min_count, space)
+        self.setting, self.limit, self.min_count, self.space = setting, limit, min_count, space
+
+    def in_space(self, name: str) -> "PatternLimitError":
+        """A new error, which keeps no traceback and so no engine in memory."""
+        return PatternLimitError(self.setting, self.limit, self.min_count, name)
 
     def __str__(self) -> str:
+        which = "nothing was changed" if self.space is None else f"the space {self.space!r} stays as it was"
+        target = min(_USUAL_TARGET, self.limit) if self.setting == "max_patterns" else _USUAL_TARGET
         return (
-            f"a minimum count of {self.min_count:,} needs more than {self.setting}={self.limit:,} allows;"
-            f" target_patterns=N would choose a count that fits, or raise {self.setting}"
+            f"a minimum count of {self.min_count:,} needs more than {self.setting}={self.limit:,} allows,"
+            f" so {which}; set `target_patterns={target}` for a count that always fits,"
+            f" or raise the threshold or `{self.setting}`"
         )

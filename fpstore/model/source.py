@@ -35,6 +35,7 @@ class Source:
     time: str | None = "occurred_at"
     where: str | None = None
     schema: str | None = None
+    time_zone: str | None = None
 
     @property
     def is_attached(self) -> bool:

@@ -2,6 +2,7 @@
 
 import re
 from datetime import UTC, date, datetime, timedelta
+from zoneinfo import ZoneInfo
 
 from fpstore.model.errors import InputError
 
@@ -23,11 +24,13 @@ def parse_duration(value: Duration, name: str) -> timedelta:
     return duration
 
 
-def parse_moment(value: Moment, name: str = "a time") -> datetime:
-    """An ISO date or time, in UTC unless it says otherwise."""
+def parse_moment(value: Moment, name: str = "a time", zone: str | None = None) -> datetime:
+    """An ISO date or time, in UTC. One without an offset is read in `zone`, or else as UTC."""
     try:
         moment = value if isinstance(value, datetime) else datetime.fromisoformat(str(value).strip())
-        return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
+        return (
+            moment if moment.tzinfo else moment.replace(tzinfo=ZoneInfo(zone) if zone else UTC)
+        ).astimezone(UTC)
     except (ValueError, OverflowError) as error:
         raise InputError(f"{name} must be like 2026-03-31 or 2026-03-31 18:00, not {value!r}") from error
 

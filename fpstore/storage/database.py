@@ -3,6 +3,7 @@
 import os
 import random
 import re
+import sys
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -13,26 +14,21 @@ from typing import Any, Self, TypeVar
 from weakref import WeakSet
 
 import sqlalchemy
-from sqlalchemy import URL, Connection, Engine
+from sqlalchemy import Connection, Engine
 from sqlalchemy.exc import DBAPIError, SQLAlchemyError
 
 from fpstore.model.errors import InputError, StoreError
-from fpstore.storage.session import Busy, Mode, Session
+from fpstore.storage.address import Target, address_of, require_connection
+from fpstore.storage.session import Busy, Known, Session
 from fpstore.storage.source.checks import remedy
+from fpstore.storage.sqlite.wal_files import share_wal_files
+from fpstore.storage.transaction import Mode, Transaction
 
-Target = str | os.PathLike[str] | URL | Engine
 Result = TypeVar("Result")
 
 PATIENCE_SECONDS = 600
 # An optimistic sync that loses this many races takes the write lock first.
 _OPTIMISTIC_TRIES = 2
-# Without these, a server that vanishes is waited for for hours.
-_NETWORK_PATIENCE = {
-    "connect_timeout": 20,
-    "keepalives_idle": 30,
-    "keepalives_interval": 10,
-    "keepalives_count": 6,
-}
 
 _pooled: WeakSet[Engine] = WeakSet()
 
@@ -47,52 +43,37 @@ if hasattr(os, "register_at_fork"):
     os.register_at_fork(before=_close_idle_connections)
 
 
-def _parse(target: str | os.PathLike[str] | URL) -> URL:
-    """No message here repeats the target, which may hold a password."""
-    if not isinstance(target, URL):
-        text = os.fspath(target)
-        if not re.search(r":/+.*@|://|password\s*=", text, re.I):
-            return URL.create("sqlite", database=text if text == ":memory:" else os.path.abspath(text))
-        try:
-            target = sqlalchemy.make_url(text)
-        except (SQLAlchemyError, ValueError):
-            raise InputError(
-                "the database must be a file's path or a URL like postgresql://user@host/name"
-            ) from None
-        if target.drivername.startswith("postgres") and text.partition("?")[0].count("@") > 1:
-            raise InputError("an @ in the URL's user name, password or database must be written as %40")
-    if target.drivername in ("postgres", "postgresql", "postgresql+psycopg2"):
-        target = target.set(drivername="postgresql+psycopg")
-    if target.drivername not in ("sqlite", "sqlite+pysqlite", "postgresql+psycopg"):
-        raise InputError("fpstore works with sqlite:// and postgresql:// URLs only")
-    return target
+def _interruption(error: BaseException, handled_before: BaseException | None) -> BaseException | None:
+    """The Ctrl-C or exit that a driver's error took the place of, while it was cleaning up."""
+    earlier = error.__context__
+    while earlier is not None and earlier is not handled_before:
+        if isinstance(earlier, KeyboardInterrupt | SystemExit):
+            return earlier
+        earlier = earlier.__context__
+    return None
 
 
-def _new_engine(url: URL) -> Engine:
-    if url.get_backend_name() == "postgresql":
-        options = {
-            "prepare_threshold": None,
-            "client_encoding": "utf8",
-            "fallback_application_name": "fpstore",
-        } | {name: value for name, value in _NETWORK_PATIENCE.items() if name not in url.query}
-        return sqlalchemy.create_engine(url, pool_pre_ping=True, connect_args=options)
-    pool = sqlalchemy.StaticPool if url.database in (None, "", ":memory:") else sqlalchemy.QueuePool
-    # A short wait, repeated, lets a signal through.
-    engine = sqlalchemy.create_engine(
-        url, poolclass=pool, connect_args={"timeout": 2, "check_same_thread": False}
-    )
-    sqlalchemy.event.listen(engine, "connect", lambda driver, _: driver.execute("PRAGMA cache_size = -65536"))
-    return engine
+def is_refused(error: StoreError) -> bool:
+    """Whether the role lacks a privilege."""
+    return getattr(error.__cause__, "sqlstate", None) == "42501"
 
 
 class Database:
     def __init__(
-        self, target: Target, schema: str | None = None, create: bool = False, must_exist: bool = False
+        self,
+        target: Target,
+        schema: str | None = None,
+        create: bool = False,
+        must_exist: bool = False,
+        subscribers_ready: bool = False,
     ) -> None:
         self._owns_engine = not isinstance(target, Engine)
-        self.engine = target if isinstance(target, Engine) else _new_engine(_parse(target))
-        self.schema, url = schema, self.engine.url
-        self.memo: dict[str, Any] = {"create": create}
+        self.address = address_of(target)
+        self.engine, self.name, self.known = (
+            self.address.engine,
+            self.address.name,
+            Known(create, schema, subscribers_ready),
+        )
         self.path: Path | None = None
         self._uses_wal = False
         # A database in memory has one connection, on which threads would end each other's transactions.
@@ -101,26 +82,32 @@ class Database:
         if self._owns_engine and not is_shared:
             _pooled.add(self.engine)
         self._session: type[Session]
+        self._transaction: Callable[[Connection, Known, bool], Transaction]
         if self.engine.driver == "pysqlite":
             from fpstore.storage.sqlite.statements import SqliteSession, require_version
+            from fpstore.storage.sqlite.transaction import SqliteTransaction
 
             require_version()
-            self._session, self.name = SqliteSession, url.database or ":memory:"
-            if self.name != ":memory:" and "uri" not in url.query:
+            self._session, self._transaction = SqliteSession, SqliteTransaction
+            if self.name != ":memory:" and "uri" not in self.engine.url.query:
                 self.path = Path(self.name)
             if schema is not None:
                 raise InputError("a schema can be chosen only on PostgreSQL")
             if self.path and (must_exist or not create) and not self.path.exists():
                 raise InputError(f"there is no database at {self.name}; create one with init or load")
-        elif self.engine.driver == "psycopg":
-            from fpstore.storage.postgresql.transaction import PostgresqlSession
+            if self.path and self._owns_engine:
+                sqlalchemy.event.listen(
+                    self.engine, "connect", lambda driver, _, path=self.path: share_wal_files(driver, path)
+                )
+        elif self.engine.driver == "psycopg" and not self.engine.dialect.is_async:
+            from fpstore.storage.postgresql.statements import PostgresqlSession
+            from fpstore.storage.postgresql.transaction import PostgresqlTransaction
 
-            self._session, self.name = (
-                PostgresqlSession,
-                url.set(query={}).render_as_string(hide_password=True),
-            )
+            self._session, self._transaction = PostgresqlSession, PostgresqlTransaction
         else:
-            raise InputError("the engine must use sqlite3 or psycopg 3 (postgresql+psycopg://)")
+            raise InputError(
+                "the engine must be synchronous, on sqlite3 or psycopg 3 (postgresql+psycopg://)"
+            )
 
     def close(self) -> None:
         if self._owns_engine:
@@ -134,30 +121,36 @@ class Database:
 
     @contextmanager
     def _errors(self, mode: Mode = "read") -> Iterator[None]:
+        handled_before = sys.exception()
         try:
             yield
-        except (SQLAlchemyError, self._session.driver_error) as error:
+        except (SQLAlchemyError, self._session.driver_error, Busy) as error:
+            if interruption := _interruption(error, handled_before):
+                raise interruption from None
             cause = error.orig if isinstance(error, DBAPIError) and error.orig else error
-            if self._session.is_busy(cause):
+            if isinstance(cause, Busy) or self._session.is_busy(cause):
                 raise Busy from cause
-            message = " ".join(str(cause).partition("\n")[0].split())
-            url = self.engine.url
-            for secret in filter(None, (url.password, url.query.get("password"))):
-                message = re.sub(rf"(?<!\w){re.escape(str(secret))}(?!\w)", "***", message)
-            message += remedy(cause) if mode in ("sync", "write") else ""
-            raise StoreError(f"{self.name}: {message}") from None
+            told = message = " ".join(str(cause).partition("\n")[0].split())
+            for secret in self.address.secrets:
+                message = re.sub(rf"(?<!\w){re.escape(secret)}(?!\w)", "***", message)
+            advice = remedy(cause) if mode in ("sync", "write") else ""
+            # A traceback prints the cause too.
+            raise StoreError(f"{self.name}: {message}{advice}") from (cause if message == told else None)
 
     @contextmanager
     def transaction(self, mode: Mode) -> Iterator[Session]:
         with self._turn, self._errors(mode), self.engine.begin() as connection:
-            session = self._session(connection, self.schema, self.memo)
+            transaction = self._transaction(connection, self.known, False)
             try:
-                session.begin(mode)
-                yield session
-                session.finish(commit=True)
+                transaction.begin(mode)
+                yield transaction.session
+                transaction.finish(commit=True)
             except BaseException:
-                with suppress(session.driver_error):
-                    session.finish(commit=False)
+                try:
+                    transaction.finish(commit=False)
+                except self._session.driver_error:
+                    # It was interrupted in mid-statement.
+                    connection.invalidate()
                 raise
 
     def reading(self) -> AbstractContextManager[Session]:
@@ -168,22 +161,22 @@ class Database:
 
     @contextmanager
     def _joined(self, connection: Connection, mode: Mode) -> Iterator[Session]:
+        require_connection(connection)
         if connection.engine.driver != self.engine.driver:
             raise InputError(f"the connection must use {self.engine.driver}, as the store does")
         with self._errors(mode):
             if not connection.in_transaction():
                 connection.begin()
-            session = self._session(connection, self.schema, self.memo)
-            session.is_joined = True
-            session.prepare_to_join(mode)
+            transaction = self._transaction(connection, self.known, True)
+            transaction.prepare_to_join(mode)
             try:
-                session.join(mode)
-                yield session
+                transaction.join(mode)
+                yield transaction.session
+                transaction.leave(keep=True)
             except BaseException:
-                with suppress(session.driver_error):
-                    session.leave(keep=False)
+                with suppress(self._session.driver_error):
+                    transaction.leave(keep=False)
                 raise
-            session.leave(keep=True)
 
     def run(
         self, mode: Mode, work: Callable[[Session], Result], connection: Connection | None = None
@@ -216,8 +209,9 @@ class Database:
                 if driver.in_transaction:
                     driver.execute("ROLLBACK")
                 driver.execute("PRAGMA journal_mode = WAL")
+                share_wal_files(driver, self.path)
                 self._uses_wal = True
 
     def courtesy_pause(self) -> float:
         """Seconds until SQLite's other writers have had the lock for as long as we last held it."""
-        return max(0.0, self.memo.get("writers_turn_ends", 0.0) - time.monotonic())
+        return max(0.0, self.known.writers_turn_ends - time.monotonic())

@@ -1,17 +1,23 @@
 """The store's format: finding it, upgrading it and removing it."""
 
-import io
 import re
 import threading
 from typing import Any
 
+from sqlalchemy import Column, MetaData, String, Table
+from sqlalchemy.schema import CreateIndex, CreateTable
+
 from fpstore.model.errors import StoreError
+from fpstore.model.source import Source
+from fpstore.storage.neighbours import require_unpublished
 from fpstore.storage.session import Session
+from fpstore.storage.source.reader import reader_of
+from fpstore.storage.tables import schema
+from fpstore.storage.tables.schema import VERSION_TABLE
 from fpstore.storage.templates import statements
 
 # The newest migration's revision.
-FORMAT = 1
-VERSION_TABLE = "fpstore_alembic_version"
+FORMAT = 2
 # Alembic keeps the running migration in a global.
 _alembic_lock = threading.Lock()
 
@@ -31,64 +37,104 @@ def known_format(revision: str | None) -> int:
 
 def stored_format(session: Session) -> int:
     """0 if there is no store. Raises if it is from a newer release."""
-    if not session.has_table(VERSION_TABLE):
+    if not session.columns_of(VERSION_TABLE):
         return 0
-    return known_format(session.value(f"SELECT version_num FROM {VERSION_TABLE}"))
+    if revision := session.value(f"SELECT version_num FROM {VERSION_TABLE}"):
+        return known_format(revision)
+    if session.columns_of(schema.store.name):
+        raise EmptiedStore
+    return 0
 
 
-def _run_alembic(session: Session, script: io.StringIO | None = None) -> None:
-    from alembic import command, config
-
-    settings = config.Config(attributes={"session": session}, output_buffer=script)
-    settings.set_main_option("script_location", "fpstore.migrations:")
-    with _alembic_lock:
-        command.upgrade(settings, "head", sql=script is not None)
+class EmptiedStore(StoreError):
+    def __str__(self) -> str:
+        return (
+            "fpstore's tables are here without their rows, as after a restore that left those out;"
+            " attach or init again, or uninstall"
+        )
 
 
 def upgrade(session: Session) -> int:
-    """Bring the tables to today's format. Returns the format that they had."""
-    if (found := stored_format(session)) < FORMAT:
-        _run_alembic(session)
+    """Bring the tables to today's format, or make them. Returns the format that they had."""
+    try:
+        found = stored_format(session)
+    except EmptiedStore:
+        drop_store(session)
+        found = 0
+    if found < FORMAT:
+        require_unpublished(session)
+    if not found:
+        for statement in [*session.schema_statements(), *creation_statements(session)]:
+            session.execute(statement)
+    elif found < FORMAT:
+        from alembic import command, config
+
+        settings = config.Config(attributes={"session": session})
+        settings.set_main_option("script_location", "fpstore.migrations:")
+        with _alembic_lock:
+            command.upgrade(settings, "head")
     return found
 
 
 def creation_statements(session: Session) -> list[str]:
-    """What `upgrade` would run where there is no store."""
-    _run_alembic(session, script := io.StringIO())
-    tables = [part.strip() for part in script.getvalue().split(";\n\n") if part.strip()]
-    return [*tables, *view_statements(session.dialect).values()]
+    """What `upgrade` runs where there is no store."""
+    versions = Table(VERSION_TABLE, MetaData(), Column("version_num", String(32), primary_key=True))
+    tables = [versions, *schema.metadata.tables.values()]
+    indexes = sorted(
+        (index for table in tables for index in table.indexes), key=lambda index: str(index.name)
+    )
+    definitions: list[CreateTable | CreateIndex] = [*map(CreateTable, tables), *map(CreateIndex, indexes)]
+    return [
+        *(str(definition.compile(session.connection)).strip() for definition in definitions),
+        *(schema.ON_POSTGRESQL if session.dialect == "postgresql" else ()),
+        f"INSERT INTO {VERSION_TABLE} VALUES ('{FORMAT}')",
+        *view_statements(session.dialect).values(),
+    ]
 
 
 def view_statements(dialect: str) -> dict[str, str]:
-    """By name, each after the views that it reads."""
-    return {statement.split()[2]: statement for statement in statements("views.sql", dialect=dialect)}
+    """The views, and PostgreSQL's functions over them, by name. Each is after those that it reads."""
+    found = [
+        statement for name in ("views.sql", "serving.sql") for statement in statements(name, dialect=dialect)
+    ]
+    return {re.split(r"[\s(]+", statement)[2]: statement for statement in found}
 
 
 def missing_views(session: Session) -> dict[str, str]:
-    present = session.own_objects()
-    return {
-        name: sql for name, sql in view_statements(session.dialect).items() if ("VIEW", name) not in present
-    }
-
-
-def drop_views(session: Session) -> None:
-    if stored_format(session):
-        missing = missing_views(session)
-        for name in reversed(view_statements(session.dialect)):
-            if name not in missing:
-                session.execute(f"DROP VIEW {name}")
+    present = {name for kind, name in session.own_objects() if kind != "TABLE"}
+    return {name: sql for name, sql in view_statements(session.dialect).items() if name not in present}
 
 
 def install_views(session: Session, only_missing: bool = False) -> None:
-    """An application's view with the name of one of ours makes a full install fail."""
-    for statement in (missing_views(session) if only_missing else view_statements(session.dialect)).values():
-        session.execute(statement)
+    """Those that are there are replaced in place, so that grants and the user's views over them stay."""
+    missing = missing_views(session)
+    for name, statement in view_statements(session.dialect).items():
+        if name in missing:
+            session.execute(statement)
+        elif only_missing:
+            continue
+        elif session.dialect == "postgresql":
+            session.execute(statement.replace("CREATE", "CREATE OR REPLACE", 1))
+        else:
+            session.execute(f"DROP VIEW {name}")
+            session.execute(statement)
+    if session.dialect == "postgresql":
+        # A view reads with its owner's rights, and a member of the store's owner may be upgrading it.
+        owner = session.value(
+            "SELECT relowner::regrole::text FROM pg_class WHERE oid = 'fpstore_store'::regclass"
+        )
+        for kind, name in session.own_objects():
+            if name in missing:
+                session.execute(f"ALTER {kind} {name} OWNER TO {owner}")
 
 
 def drop_store(session: Session) -> None:
-    """Remove the triggers, views and fpstore_* tables. The source table stays."""
-    session.drop_triggers()
-    drop_views(session)
-    for kind, name in session.own_objects():
+    """Remove the triggers, views and fpstore_* tables. The source's tables stay."""
+    reader_of(session, Source()).drop_triggers()
+    kinds = {name: kind for kind, name in session.own_objects()}
+    for name in reversed(view_statements(session.dialect)):
+        if kinds.get(name, "TABLE") != "TABLE":
+            session.execute(f"DROP {kinds[name]} {name}")
+    for name, kind in kinds.items():
         if kind == "TABLE" and re.fullmatch(r"fpstore_[a-z_]+", name):
             session.execute(f"DROP TABLE {name}")

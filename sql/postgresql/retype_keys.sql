@@ -1,14 +1,4 @@
-{# The copy's keys follow the type of the source's. The next sync compares everything: it refills the
-   two emptied tables, and removes a basket whose old key is no integer and so gets a stand-in. #}
-{% for table in ["fpstore_waiting", "fpstore_set_aside"] %}
-DELETE FROM {{ table }};
+{# The keys of baskets that are set aside follow the type of the source's. The next sync finds them again. #}
+DELETE FROM fpstore_set_aside;
 
-ALTER TABLE {{ table }} ALTER basket TYPE {{ key_type }} USING basket::{{ key_type }};
-
-{% endfor %}
-ALTER TABLE fpstore_baskets ALTER basket TYPE {{ key_type }} USING
-{% if key_type == "bigint" %}
-CASE WHEN basket ~ '^(0|-?[1-9][0-9]{0,17})$' THEN basket::bigint ELSE basket_id - 9223372036854775807 END;
-{% else %}
-basket::text;
-{% endif %}
+ALTER TABLE fpstore_set_aside ALTER basket TYPE {{ key_type }} USING basket::{{ key_type }};

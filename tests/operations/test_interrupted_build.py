@@ -47,7 +47,9 @@ def interrupt(db, number, step, *arguments):
 
         # A shell starts a background job with SIGINT ignored.
         signal.signal(signal.SIGINT, signal.default_int_handler)
-        cli.setup.progress_bar = cli.operations.progress_bar = lambda: nullcontext(progress)
+        cli.load.progress_bar = cli.attach.progress_bar = cli.operations.progress_bar = lambda: nullcontext(
+            progress
+        )
         status = cli.run([str(argument) for argument in arguments])
         os._exit(status if (seen[-1], seen.count(seen[-1])) == step else 98)
     finally:
@@ -96,7 +98,7 @@ def test_an_interrupted_load_leaves_no_store(db, command, tmp_path, number, step
 
 @each_signal
 @pytest.mark.parametrize(
-    "step", [("Reading baskets", 2), ("Writing baskets", 2)], ids=["reading the source", "writing the copy"]
+    "step", [("Reading baskets", 2), ("Writing baskets", 1)], ids=["reading the source", "writing the copy"]
 )
 def test_an_interrupted_first_sync_changes_nothing(db, command, monkeypatch, number, step):
     # So that this queue is served as a long one is, by reading the source in parts.

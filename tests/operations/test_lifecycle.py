@@ -13,6 +13,7 @@ from alembic.migration import MigrationContext
 
 import fpstore
 from fpstore.services.admin import new_store
+from fpstore.storage.migrate import FORMAT
 from tests.operations.shop import add_lines, attach, engine_url, filled, make_lines, object_names
 from tests.oracle import baskets_of
 
@@ -82,9 +83,9 @@ def test_an_applications_autogenerate_leaves_our_tables(db):
 
 def test_a_newer_store_is_refused_untouched(db, command):
     with filled(db) as store:
-        assert "already has format 1" in command("upgrade", db.target).err
+        assert f"already has format {FORMAT}" in command("upgrade", db.target).err
         db.insert([["z"]])
-        db.sql("UPDATE fpstore_alembic_version SET version_num = '2'")
+        db.sql(f"UPDATE fpstore_alembic_version SET version_num = '{FORMAT + 1}'")
         before = object_names(db), db.sql("SELECT * FROM fpstore_store"), db.sql("SELECT * FROM fp_status")
         for name, *options in (
             ["sync"],

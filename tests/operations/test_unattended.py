@@ -173,7 +173,7 @@ def test_an_explosion_stops_in_4_gib_and_a_higher_threshold_recovers(sqlite):
         outcome = subprocess.run(
             [*FPSTORE, "sync", sqlite.target], preexec_fn=limit, capture_output=True, text=True
         )
-        assert outcome.returncode == 1 and "raise min_support or min_count" in outcome.stderr
+        assert outcome.returncode == 1 and "--target-patterns" in outcome.stderr
         sqlite.assert_exact(baskets_of("ab ab ac"), 1)
         assert store.status().pending == 60 and "max_patterns" in store.status().last_error
         assert store.set(min_count=59).classes == 60

@@ -9,14 +9,14 @@ from tests.operations.shop import drop_triggers, filled
 FIRST, LATER = "abc abc ab ac bd bd cd a e e", "ab cd"
 
 DAMAGE = [
-    "DELETE FROM fpstore_baskets WHERE basket = 2",
-    "UPDATE fpstore_baskets SET items = (SELECT items FROM fpstore_baskets WHERE basket = 1)"
-    " WHERE basket = 5",
-    "UPDATE fpstore_baskets SET items = {junk} WHERE basket = 5",
-    "UPDATE fpstore_baskets SET windowed = 0",
+    "DELETE FROM fpstore_blocks WHERE block_id = 0",
+    "UPDATE fpstore_blocks SET data = substr(data, 1, 60)",
+    "UPDATE fpstore_blocks SET data = {junk}",
+    "DELETE FROM fpstore_block_keys",
+    "UPDATE fpstore_spaces SET highest_key = 2",
     "UPDATE fpstore_items SET item = 'z' WHERE item = 'b'",
     "DELETE FROM fpstore_items WHERE item IN ('a', 'e')",
-    "DELETE FROM fpstore_waiting",
+    "UPDATE fpstore_spaces SET oldest_waiting = NULL",
     "INSERT INTO fpstore_set_aside VALUES (0, 3, 'no reason')",
     "UPDATE fpstore_tidlists SET slots = {junk} WHERE item_id = 1",
     "DELETE FROM fpstore_tidlists WHERE item_id = -1",
@@ -79,7 +79,7 @@ def test_a_lost_class_and_a_lost_queue(db, store):
 
 
 def test_only_the_named_space_is_verified(db, store, command):
-    db.sql("DELETE FROM fpstore_waiting")
+    db.sql("UPDATE fpstore_spaces SET oldest_waiting = NULL")
     assert command("verify", db.target, "--space", "default").status == 0
     assert command("verify", db.target).out.startswith("space last: ")
 
@@ -108,8 +108,8 @@ def test_a_damaged_tidlist_is_an_error_that_names_the_cure(db, store):
 
 
 def test_deleting_a_damaged_basket_is_an_error_that_names_the_cure(db, store):
-    db.sql("UPDATE fpstore_baskets SET items = ? WHERE basket = 1", b"\xff\xff\xff\x7f")
+    db.sql("UPDATE fpstore_blocks SET data = substr(data, 1, 60)")
     store.delete([1])
-    with pytest.raises(fpstore.StoreError, match="verify --repair"):
-        store.sync()
+    with fpstore.open(db.target) as cold, pytest.raises(fpstore.StoreError, match="verify --repair"):
+        cold.sync()
     assert store.verify(repair=True, every_space=True)

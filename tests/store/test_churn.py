@@ -3,10 +3,11 @@
 import random
 
 import pytest
+from pyroaring import BitMap
 
 import fpstore
 from fpstore.services.state import item_ids
-from fpstore.services.sync import count_window
+from fpstore.services.sync import windows
 from tests import oracle
 
 
@@ -14,9 +15,13 @@ def count(db, table):
     return db.value(f"SELECT count(*) FROM fpstore_{table}")
 
 
+def waiting(db):
+    return len(BitMap.deserialize(db.value("SELECT waiting_slots FROM fpstore_spaces")))
+
+
 def test_the_ids_of_forgotten_items_serve_again(db, monkeypatch):
-    monkeypatch.setattr(item_ids, "_FEWEST_TO_SWEEP", 16)
-    monkeypatch.setattr(count_window, "_LEAST_RESERVE", 1)
+    monkeypatch.setattr(item_ids, "_FEWEST_TO_COLLECT", 16)
+    monkeypatch.setattr(windows, "_LEAST_RESERVE", 1)
     monkeypatch.setattr("fpstore.services.sync.checkpoint._JOURNAL_VERSIONS", 3)
     settings = {"min_count": 2, "min_confidence": "50%", "history_versions": 3}
     store, rng, told = fpstore.create(db.target, **settings), random.Random(0), []
@@ -49,14 +54,14 @@ def test_the_ids_of_forgotten_items_serve_again(db, monkeypatch):
 
 
 def test_a_window_of_the_last_n_keeps_a_bounded_reserve(db, monkeypatch):
-    monkeypatch.setattr(count_window, "_LEAST_RESERVE", 10)
+    monkeypatch.setattr(windows, "_LEAST_RESERVE", 10)
     baskets = [[f"item {number}", "bag"] for number in range(1400)]
     with fpstore.create(db.target, min_count=1, window=5) as store:
         store.insert(baskets[:1300], sync=True)
-        assert (count(db, "waiting"), count(db, "items")) == (10, 16)
+        assert (waiting(db), count(db, "items")) == (10, 16)
         for start in range(1300, 1400, 4):
             store.insert(baskets[start : start + 4], sync=True)
-            assert 10 <= count(db, "waiting") <= 20
+            assert 10 <= waiting(db) <= 20
         supposed = store.what_if(delete=range(1101, 1401))
         store.delete(range(1101, 1401))
         changes = store.sync()
@@ -66,26 +71,24 @@ def test_a_window_of_the_last_n_keeps_a_bounded_reserve(db, monkeypatch):
 
 
 @pytest.mark.parametrize("cold", [False, True])
-def test_scattered_deletes_leave_their_rows_until_the_next_snapshot(db, cold):
+def test_blocks_are_filled_again_after_scattered_deletes(db, cold):
     rng = random.Random(0)
-    baskets = [rng.sample("abcde", 2) for _ in range(4000)]
-    store = fpstore.create(db.target, min_count=300)
-    store.insert(baskets, sync=True, occurred_at="2020-01-01")
-    departed = []
-    for _ in range(9):
+    store = fpstore.create(db.target, min_count=100)
+    store.insert([rng.sample("abcde", 2) for _ in range(1280)], sync=True, occurred_at="2020-01-01")
+    for _ in range(25):
         if cold:
             store.close()
             store = fpstore.open(db.target)
-        tids = rng.sample(sorted(db.baskets()), 120)
-        store.delete(tids[:100])
-        for tid in tids[100:]:
+        tids = rng.sample(store.tids([]), 310)
+        store.delete(tids[:300])
+        for tid in tids[300:]:
             db.sql("UPDATE transactions SET items = ? WHERE tid = ?", db.array(rng.sample("abcde", 3)), tid)
-        store.insert([["a", "b"]] * 60, sync=True, occurred_at="2020-01-01")
-        live = db.baskets()
-        departed.append(count(db, "departed"))
-        assert count(db, "baskets") == len(live) + departed[-1]
-        assert store.tids(["a", "b"]) == [tid for tid, basket in live.items() if {"a", "b"} <= set(basket)]
-        assert sum(point.transactions for point in store.trend(["a"])) == len(live)
-        assert store.verify().problems == ()
-    assert departed[0] > 100 and 0 in departed and max(departed) <= 1000
+        store.insert([rng.sample("abcde", 2) for _ in range(300)], sync=True, occurred_at="2020-01-01")
+        assert 10 <= count(db, "blocks") <= 25
+    live = db.baskets()
+    assert store.tids(["a", "b"]) == [tid for tid, basket in live.items() if {"a", "b"} <= set(basket)]
+    assert sum(point.transactions for point in store.trend(["a"])) == len(live)
+    assert store.verify().problems == ()
+    store.delete(list(live), sync=True)
+    assert count(db, "blocks") == count(db, "block_keys") == 0
     store.close()

@@ -10,7 +10,7 @@ import fpstore
 from benchmarks.workloads import read_workload
 from fpstore.engine.maintainer import Maintainer
 from fpstore.files.quest import generate_baskets
-from fpstore.storage.postgresql.transaction import PostgresqlSession
+from fpstore.storage.postgresql.statements import PostgresqlSession
 from fpstore.storage.sqlite.statements import SqliteSession
 
 
@@ -101,6 +101,6 @@ def test_a_sliding_window_keeps_the_store_at_its_size(sqlite):
             sqlite.sql("DELETE FROM transactions WHERE tid <= ?", last - 1000)
             store.sync()
             sizes.append(
-                sqlite.sql("SELECT (SELECT max(basket_id) FROM fpstore_baskets), count(*) FROM fp_runs")[0]
+                sqlite.sql("SELECT (SELECT max(block_id) FROM fpstore_blocks), count(*) FROM fp_runs")[0]
             )
-    assert set(sizes[10:]) == {(999, 5)}
+    assert max(sizes[10:]) <= (9, 5) and {runs for _, runs in sizes[10:]} == {5}

@@ -7,12 +7,11 @@ from pathlib import Path
 import pytest
 
 import fpstore
-from fpstore.storage.migrate import FORMAT
 from tests import oracle
 from tests.fixtures.write import FOLDER
 
 
-@pytest.mark.parametrize("number", range(1, FORMAT + 1))
+@pytest.mark.parametrize("number", sorted(int(path.name[7]) for path in FOLDER.glob("*.sql.xz")))
 def test_a_released_format_opens_syncs_and_verifies(db, number, caplog):
     data = lzma.decompress(
         (FOLDER / f"format-{number}.{'sqlite' if db.is_sqlite else 'sql'}.xz").read_bytes()

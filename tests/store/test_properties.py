@@ -6,8 +6,8 @@ from fractions import Fraction
 import pytest
 
 import fpstore
-from fpstore.services.state import item_ids, slots, stored_baskets
-from fpstore.services.sync import checkpoint, count_window
+from fpstore.services.state import basket_copy, item_ids, stored_baskets
+from fpstore.services.sync import checkpoint, windows
 from tests import oracle
 from tests.scenarios import random_baskets, random_threshold
 
@@ -20,9 +20,9 @@ def rng(request, monkeypatch):
         monkeypatch.setattr(stored_baskets.StoredBaskets, "prefers_everything", lambda *_: False)
     monkeypatch.setattr(checkpoint, "_SNAPSHOT_BASKETS", rng.choice([5, 1000]))
     monkeypatch.setattr(checkpoint, "_TIDLIST_BASKETS", rng.choice([7, 30, 1000]))
-    monkeypatch.setattr(slots, "_MANY_PAGES", rng.choice([1, 16]))
-    monkeypatch.setattr(item_ids, "_FEWEST_TO_SWEEP", 1)
-    monkeypatch.setattr(count_window, "_LEAST_RESERVE", 1)
+    monkeypatch.setattr(basket_copy, "_MOST_ITEMS_KEPT", rng.choice([0, 1000]))
+    monkeypatch.setattr(item_ids, "_FEWEST_TO_COLLECT", 1)
+    monkeypatch.setattr(windows, "_LEAST_RESERVE", 1)
     return rng
 
 
@@ -153,7 +153,9 @@ def test_windows_and_filters_match_brute_force(db, rng):
         db.assert_exact([db.items(items) for _, items, _ in rows], 2)
         db.assert_exact([db.items(items) for _, items, _ in rows[-size:]], 2, "last")
         db.assert_exact(
-            [db.items(items) for _, items, t in rows if int(str(t)[8:10]) >= today - days], 2, "recent"
+            [db.items(items) for _, items, t in rows if today - days <= int(str(t)[8:10]) < today],
+            2,
+            "recent",
         )
         db.assert_exact([db.items(items) for tid, items, _ in rows if tid % 2 == 0], 2, "even")
         assert rng.random() < 0.7 or store.verify(every_space=True).problems == ()

@@ -164,7 +164,7 @@ def test_a_source_with_text_keys_and_no_times(db):
 def test_a_damaged_basket_never_reaches_the_engine(sqlite):
     with fpstore.create(sqlite.target, min_count=1) as store:
         store.insert(baskets_of("a b"), sync=True, occurred_at="2020-01-01")
-        sqlite.sql("UPDATE fpstore_baskets SET items = x'ffffff7f'")
+        sqlite.sql("DELETE FROM fpstore_items WHERE item = 'b'")
         for ask in (store.walk, lambda: store.compare(2020, 2020)):
             with pytest.raises(fpstore.StoreError, match="verify --repair"):
                 ask()

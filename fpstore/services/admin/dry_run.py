@@ -4,13 +4,14 @@ from typing import Any
 
 from fpstore.model.settings import Settings
 from fpstore.model.source import Source
-from fpstore.services.admin.lifecycle import require_source
+from fpstore.services.admin.attach import require_source
 from fpstore.services.admin.new_store import check_new_space
 from fpstore.services.state.context import Context
 from fpstore.services.sync.triggers import index_advice
 from fpstore.storage import migrate
 from fpstore.storage.session import GIVE_WAY, Session, quoted
 from fpstore.storage.source import queue
+from fpstore.storage.source.reader import reader_of
 from fpstore.storage.tables import spaces
 from fpstore.storage.tables.spaces import Space
 
@@ -21,7 +22,7 @@ def attach_script(context: Context, source: Source, settings: Settings) -> str:
 
 def _script(context: Context, session: Session, source: Source, settings: Settings) -> str:
     has_tables = migrate.stored_format(session)
-    head, source = spaces.read_head(session) if has_tables else None, session.resolve(source)
+    head, source = spaces.read_head(session) if has_tables else None, reader_of(session, source).resolved()
     if head:
         require_source(context, head, source)
     others = head.spaces if head else []
@@ -35,7 +36,7 @@ def _script(context: Context, session: Session, source: Source, settings: Settin
         "fpstore's own tables and views.": [] if has_tables else migrate.creation_statements(session),
         "The settings, and a request to read every basket.": [_insert(session, *row) for row in rows.items()],
         "The only change to your table: triggers that queue the key of each changed basket.": (
-            [] if head else session.trigger_statements(source)
+            [] if head else reader_of(session, source).trigger_statements()
         ),
     }
     parts = [

@@ -4,22 +4,22 @@ import logging
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
-from typing import Any
 
 from fpstore.model.errors import FpstoreError, InputError
 from fpstore.model.settings import Settings, check_space_name
 from fpstore.model.source import Source
 from fpstore.services.state.context import Context
 from fpstore.services.sync.pending import check_settings
-from fpstore.services.sync.run import sync, sync_in
+from fpstore.services.sync.run import Request, sync, sync_in
 from fpstore.services.sync.triggers import check_filter, index_advice, install_triggers
-from fpstore.storage import migrate
+from fpstore.storage import migrate, neighbours
 from fpstore.storage.session import Session
+from fpstore.storage.source.reader import reader_of
 from fpstore.storage.tables import spaces
 from fpstore.storage.tables.spaces import Space
 from fpstore.storage.templates import statements
 
-Fill = Callable[[Session], Any] | None
+Fill = Callable[[Session], object] | None
 
 _OWN_COLUMNS = ["tid", "items", "occurred_at", "source_key"]
 
@@ -38,23 +38,25 @@ def check_new_space(
         first = "open it" if context.head(session).fingerprint else "finish its first build with sync"
         raise InputError(
             f"{context.database.name} already has the space {name!r};"
-            f" {first}, change it with set, or name a new one with --space"
+            f" {first}, change it with set, or name a new one with `space`"
         )
     check_filter(session, source, check_settings(source, settings).where)
 
 
-def with_own_table(context: Context, settings: Settings, fill: Fill) -> None:
+def with_own_table(context: Context, source: Source, settings: Settings, fill: Fill) -> None:
     def work(session: Session) -> None:
-        source = _set_up(context, session, Source(), settings)
+        resolved = _set_up(context, session, source, settings)
         # Rows that come before the triggers skip the queue.
         if fill:
             fill(session)
-        install_triggers(session, source)
+        check_new_space(context, session, resolved, [], settings)
+        install_triggers(session, resolved)
         sync_in(context, session)
 
+    context.compile()
     with _leaving_no_file(context):
         if context.database.run("read", _has_own_table):
-            over_live_table(context, Source(), settings, fill)
+            over_live_table(context, source, settings, fill)
         else:
             context.database.run("install", work)
             context.database.use_wal()
@@ -65,6 +67,8 @@ def over_live_table(context: Context, source: Source, settings: Settings, fill: 
 
     def work(session: Session) -> str | None:
         resolved = _set_up(context, session, source, settings)
+        if not fill:
+            check_new_space(context, session, resolved, [], settings)
         advice = index_advice(session, resolved)
         # Last, because on PostgreSQL the table's writers wait from here to the commit.
         install_triggers(session, resolved)
@@ -74,10 +78,16 @@ def over_live_table(context: Context, source: Source, settings: Settings, fill: 
         if [space.version for space in context.head(session).spaces] == [0]:
             migrate.drop_store(session)
 
+    def fill_and_check(session: Session) -> None:
+        assert fill is not None
+        fill(session)
+        check_new_space(context, session, context.source, [], settings)
+
+    context.compile()
     if advice := context.database.run("install", work):
         log.warning(advice)
     try:
-        sync(context, edit=fill)
+        sync(context, Request(edit=fill and fill_and_check))
     except BaseException:
         with suppress(FpstoreError):
             context.database.run("note", undo)
@@ -85,7 +95,8 @@ def over_live_table(context: Context, source: Source, settings: Settings, fill: 
 
 
 def _has_own_table(session: Session) -> bool:
-    if (columns := session.columns_of("transactions")) not in ([], _OWN_COLUMNS):
+    # `load` adds columns to it.
+    if (columns := session.columns_of("transactions"))[: len(_OWN_COLUMNS)] not in ([], _OWN_COLUMNS):
         raise InputError(
             f"this database already has a table named transactions, with the columns {', '.join(columns)};"
             " use attach to mine it, or choose another database or schema"
@@ -101,8 +112,10 @@ def _set_up(context: Context, session: Session, source: Source, settings: Settin
     if not source.is_attached and not _has_own_table(session):
         for statement in statements(f"{session.dialect}/transactions.sql"):
             session.execute(statement)
-    source = session.resolve(source if source.is_attached else replace(source, schema=session.schema))
-    check_new_space(context, session, source, [], settings)
+    source = reader_of(
+        session, source if source.is_attached else replace(source, schema=session.schema)
+    ).resolved()
+    neighbours.close(session, source, migrate.view_statements(session.dialect))
     spaces.create_head(session, source)
     spaces.add_space(session, context.space_name, settings)
     return context.head(session).source

@@ -1,14 +1,17 @@
 """`status`: how fresh and how healthy each space is, found without the engine."""
 
 from datetime import datetime, timedelta
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from fpstore.model.errors import StoreError
 from fpstore.model.times import parse_moment
 from fpstore.services.state.context import Context
 from fpstore.services.sync.pending import Pending
-from fpstore.storage.session import Session, SourceHealth
+from fpstore.storage.session import Session
 from fpstore.storage.source import queue
+from fpstore.storage.source.health import SourceHealth
+from fpstore.storage.source.reader import reader_of
+from fpstore.storage.tables import set_aside, status_rows
 from fpstore.storage.tables.spaces import Space
 
 _SET_ASIDE_SHOWN = 10
@@ -50,11 +53,12 @@ _VIEW_COLUMNS = Status._fields[: Status._fields.index("last_error_at")]
 def statuses(context: Context, max_lag: timedelta | None, every_space: bool) -> list[Status]:
     def read(session: Session) -> list[Status]:
         head, fault = context.head(session), None
+        reader = reader_of(session, head.source)
         try:
-            health = session.inspect(head.source)
+            health = reader.health()
         except StoreError as error:
             health, fault = SourceHealth("", triggers_work=False, indexed=False), str(error)
-        pending = Pending(head, health, queue.backlog(session))
+        pending = Pending(head, reader, health, queue.backlog(session))
         chosen = head.spaces if every_space else [head.space(context.space_name)]
         return [_status(session, pending, space, fault, max_lag) for space in chosen]
 
@@ -64,25 +68,17 @@ def statuses(context: Context, max_lag: timedelta | None, every_space: bool) -> 
 def _status(
     session: Session, pending: Pending, space: Space, fault: str | None, max_lag: timedelta | None
 ) -> Status:
-    *values, failed_at = session.rows(
-        f"SELECT {', '.join(_VIEW_COLUMNS)}, (SELECT last_error_at FROM fpstore_store) FROM fp_status"
-        " WHERE space = ?",
-        space.name,
-    )[0]
-    row: dict[str, Any] = dict(zip(_VIEW_COLUMNS, values, strict=True))
+    row, failed_at = status_rows.read(session, space, _VIEW_COLUMNS)
     synced_at = row["synced_at"] and parse_moment(row["synced_at"])
 
     def age(moment: float) -> float:
         return round(max(0.0, pending.now.timestamp() - moment), 3)
 
-    # A change that fired no trigger can be as old as the last sync.
-    unseen = (
-        synced_at.timestamp()
-        if synced_at and pending.health.fingerprint != pending.head.fingerprint
-        else None
-    )
-    oldest = pending.backlog.oldest
-    lag = max(map(age, filter(None, [oldest, pending.oldest_expired(session, space), unseen])), default=0.0)
+    # A change that fired no trigger, or that a stopped space missed, can be as old as its last sync.
+    has_missed = space.is_behind or pending.health.fingerprint != pending.head.fingerprint
+    unseen = synced_at.timestamp() if synced_at and has_missed else None
+    oldest, window_due = pending.backlog.oldest, pending.tasks([space])[0].window_due
+    lag = max(map(age, filter(None, [oldest, window_due and window_due / 1e6, unseen])), default=0.0)
 
     problems = []
     if not pending.health.triggers_work:
@@ -93,11 +89,7 @@ def _status(
         problems.append(f"the last sync failed: {row['last_error']}")
     if max_lag and lag > max_lag.total_seconds():
         problems.append(f"the patterns are {timedelta(seconds=round(lag))} behind; the limit is {max_lag}")
-    examples = session.rows(
-        "SELECT basket, reason FROM fp_set_aside WHERE space = ? ORDER BY 1 LIMIT ?",
-        space.name,
-        _SET_ASIDE_SHOWN,
-    )
+    examples = set_aside.read(session, space, _SET_ASIDE_SHOWN).items() if row["set_aside"] else ()
     row["synced_at"] = _iso(synced_at)
     return Status(
         **row,

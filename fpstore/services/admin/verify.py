@@ -1,6 +1,5 @@
 """`verify`: audit the spaces, and mend what is wrong."""
 
-from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
 from fpstore.model.verification import Verification
@@ -9,8 +8,8 @@ from fpstore.services.state.context import Context
 from fpstore.services.state.item_ids import ItemIds
 from fpstore.services.state.live_space import LiveSpace
 from fpstore.services.sync.pending import Pending
-from fpstore.services.sync.run import sync
-from fpstore.storage import migrate
+from fpstore.services.sync.run import Request, sync
+from fpstore.storage import migrate, neighbours
 from fpstore.storage.session import Session
 from fpstore.storage.source import queue
 from fpstore.storage.tables import spaces
@@ -26,16 +25,23 @@ def verify(context: Context, repair: bool = False, every_space: bool = False) ->
     def examine() -> _Findings:
         return context.database.run("read", lambda session: _examine(context, session, every_space))
 
+    context.compile()
     found = examine()
     if not (found.problems and repair):
         return Verification(found.problems)
     if context.database.run("read", migrate.missing_views):
         # A missing view makes sound tables look damaged.
-        context.database.run("install", lambda session: migrate.install_views(session, only_missing=True))
+        context.database.run("install", lambda session: _install_missing_views(context, session))
         _repair(context, examine().damaged_spaces)
     else:
         _repair(context, found.damaged_spaces)
     return Verification(examine().problems, repaired=found.problems)
+
+
+def _install_missing_views(context: Context, session: Session) -> None:
+    missing = migrate.missing_views(session)
+    migrate.install_views(session, only_missing=True)
+    neighbours.close(session, context.source, missing)
 
 
 def _examine(context: Context, session: Session, every_space: bool) -> _Findings:
@@ -59,17 +65,14 @@ def _repair(context: Context, damaged: list[str]) -> None:
     def clear(session: Session) -> None:
         head, item_ids = context.head(session), ItemIds(session)
         for space in map(head.space, damaged):
-            labels = LiveSpace(head.seed, space.settings).row_keys(session, space, item_ids, "classes")
+            keys = LiveSpace(head.seed, space.settings).row_keys(session, space, item_ids, "classes")
             # A wild id would need pages of supports all the way up to it.
-            old_row_keys[space.space_id] = labels[
-                labels["id"] < 4 * len(labels) + space.settings.max_patterns
-            ]
+            old_row_keys[space.space_id] = keys[keys["id"] < 4 * len(keys) + space.settings.max_patterns]
             spaces.clear_tables(session, space)
-            emptied = Space(space.space_id, space.name, space.settings, space.version)
-            spaces.save_space(session, emptied, datetime.now(UTC), with_settings=True)
-        # The labels hold the ids that were just given to any lost items.
-        item_ids.save(session)
-        spaces.swap_token(session, head.token, head.fingerprint)
+            spaces.save_space(session, Space(space.space_id, space.name, space.settings, space.version), None)
+        # The row keys hold the ids that were just given to any lost items.
+        item_ids.save(session, session)
+        spaces.renew_token(session)
         queue.add_marker(session)
 
-    sync(context, edit=clear, old_row_keys=old_row_keys)
+    sync(context, Request(edit=clear, old_row_keys=old_row_keys))

@@ -16,15 +16,18 @@ from fpstore.engine.rules import rules_of
 from fpstore.model.errors import FpstoreError
 from fpstore.model.patterns import Items
 from fpstore.model.threshold import Threshold
+from fpstore.model.window import Span
+from fpstore.services.state.basket_copy import COUNTED, WAITING
 from fpstore.services.state.context import Context
 from fpstore.services.state.item_ids import ItemIds
 from fpstore.services.state.live_space import LiveSpace
-from fpstore.services.sync.count_window import within_reach
-from fpstore.services.sync.pending import Pending
-from fpstore.services.sync.read_source import read_plans
+from fpstore.services.state.workspace import Workspace
+from fpstore.services.sync.basket_diff import highest_key
+from fpstore.services.sync.pending import Pending, Task
+from fpstore.services.sync.read_source import SourceRead
+from fpstore.services.sync.windows import within_reach
 from fpstore.storage.session import Session
-from fpstore.storage.tables import baskets as copy
-from fpstore.storage.tables import patterns, spaces, views, waiting
+from fpstore.storage.tables import blocks, history, journal, patterns, set_aside, spaces, views
 from fpstore.storage.tables.spaces import Space
 from fpstore.storage.tables.tidlists import EVERY_BASKET, TidLists, bitmap_of
 
@@ -43,7 +46,7 @@ def _compare(name: str, stored: Iterable[Any], expected: Iterable[Any]) -> Itera
 class Checks:
     def __init__(self, context: Context, session: Session, pending: Pending, space: Space) -> None:
         self.context, self.session, self.pending, self.space = context, session, pending, space
-        self.item_ids = ItemIds(session)
+        self.item_ids, self.workspace = ItemIds(session), Workspace(session, pending.head)
         # Whether there is a problem that comparing the source with the copy would not mend.
         self.needs_rebuild = False
         self.fresh = LiveSpace(np.random.bytes(32), space.settings)
@@ -51,6 +54,7 @@ class Checks:
     def problems(self) -> Iterator[str]:
         checks: dict[str, Callable[[], Iterator[str]]] = {
             "the stored baskets": self._mine,
+            "the index of keys": self._copy,
             "the source": self._source,
             "the TID-lists": self._tidlists,
             "the classes": self._classes,
@@ -61,13 +65,12 @@ class Checks:
         }
         for number, (name, check) in enumerate(checks.items()):
             self.context.progress("Verifying", number, len(checks))
-            self.session.execute("SAVEPOINT fpstore_check")
             try:
-                found = list(check())
+                with self.session.savepoint():
+                    found = list(check())
                 self.needs_rebuild |= bool(found) and check != self._source
                 yield from found
             except (*_DAMAGE, self.session.driver_error) as error:
-                self.session.execute("ROLLBACK TO SAVEPOINT fpstore_check")
                 self.needs_rebuild = True
                 yield f"{name} cannot be read: {str(error).partition(chr(10))[0]}"
                 if check == self._mine:
@@ -81,7 +84,7 @@ class Checks:
 
     def _mine(self) -> Iterator[str]:
         space, engine = self.space, self.fresh.engine
-        self.baskets = self.fresh.fetcher(self.session, space).everything()
+        self.baskets = self.fresh.stored_baskets(self.session, space).everything()
         min_count = space.settings.threshold.min_count(len(self.baskets.slots))
         if space.settings.threshold.target:
             min_count = max(min_count, space.min_count)
@@ -91,30 +94,43 @@ class Checks:
         found = (engine.transactions, min_count, len(engine.classes))
         if (space.transactions, space.min_count, space.classes) != found:
             yield f"fp_status: transactions, min_count and classes should be {', '.join(map(str, found))}"
-        if self.session.value(
-            f"SELECT count(*) {copy.STORED} AND basket_id BETWEEN ? AND ? AND windowed <> ?",
-            *space.id_range,
-            int(bool(space.settings.window)),
-        ):
-            yield "some stored baskets are wrongly marked for the window"
         if spaces.has_stray_columns(self.session, space):
             yield "fp_status: the settings that the views use differ from the space's own"
+
+    def _copy(self) -> Iterator[str]:
+        """What finds a key's basket, and a window's ends."""
+        session, space = self.session, self.space
+        numbers = np.sort(blocks.headers(session, space)[0])
+        parts = blocks.whole_blocks(session, space, numbers)
+        expected = set[blocks.IndexRow]().union(*(blocks.index_rows(space, p.slots, p.keys) for p in parts))
+        yield from _compare("fpstore_block_keys", blocks.stored_index(session, space), expected)
+        copy = self.workspace.copy(session, space)
+        slots = copy.slots_in(session, space)
+        times, states = copy.times(slots), copy.states(slots)
+        oldest = [min(times[states == state].tolist(), default=None) for state in (COUNTED, WAITING)]
+        if space.oldest_waiting != oldest[1] or (
+            space.settings.window.length and space.oldest_counted != oldest[0]
+        ):
+            yield "the times of its oldest baskets are wrong"
+        if len(slots) and (
+            space.highest_key is None or highest_key(copy.keys(slots), space.highest_key) != space.highest_key
+        ):
+            yield "its highest key is wrong"
 
     def _source(self) -> Iterator[str]:
         """Every basket that differs from the source must be queued."""
         session, pending, space = self.session, self.pending, self.space
-        if pending.backlog.has_marker:
+        if pending.backlog.has_marker or space.is_behind:
             return
-        everything = replace(pending.for_everything(), frozen=True)
-        (plan,) = read_plans(self.context, session, everything, ItemIds(session), [space], consume=False)
-        plan.compare_with_copy()
-        arriving = set(zip(*within_reach(session, space, plan.arriving).columns(), strict=True))
-        reserve = {row for rows in waiting.everything(session, space) for row in rows}
-        differing = {row[0] for row in arriving ^ reserve} | set(plan.leaving.keys.tolist())
-        differing |= plan.set_aside.keys() ^ dict(copy.set_aside(session, space)).keys()
-        if unqueued := differing - set(
-            session.queued_baskets(pending.head.source, pending.health, [], consume=False)[0]
-        ):
+        span = None if space.window_start is None else Span(space.window_start, space.window_end or 0)
+        read = SourceRead(pending, self.workspace, self.context.progress)
+        (((removed, added), unfit, _),) = read.compare_everything(
+            [Task(space, space.settings, span, True)], False
+        )
+        copy = self.workspace.copy(session, space)
+        differing = {*copy.keys(removed).tolist(), *within_reach(session, space, copy, added).keys.tolist()}
+        differing |= unfit.keys() ^ set_aside.read(session, space).keys()
+        if unqueued := differing - set(pending.reader.queued([], consume=False)[0]):
             example = next(iter(unqueued))
             yield f"{len(unqueued):,} baskets differ from the source and are not queued, such as {example!r}"
 
@@ -205,13 +221,13 @@ class Checks:
 
     def _history(self) -> Iterator[str]:
         """The past cannot be mined again, but its runs must add up to the present."""
-        runs = self.session.rows(
-            "SELECT version, transactions, inserted - deleted FROM fpstore_runs WHERE space_id = ?"
-            " ORDER BY version DESC",
-            self.space.space_id,
-        )
+        runs = [
+            (r.version, r.transactions, r.inserted - r.deleted)
+            for r in history.read_runs(self.session, self.space)
+        ]
+        runs.reverse()
         expected = (self.space.version, self.space.transactions)
-        for version, transactions, growth in runs or [(None, 0, 0)] * self.space.is_built:
+        for version, transactions, growth in runs or [(-1, 0, 0)] * self.space.is_built:
             if (version, transactions) != expected:
                 yield f"fp_runs: version {expected[0]} is missing or has wrong counts"
                 return
@@ -219,8 +235,7 @@ class Checks:
         if runs:
             space = self.space
             needed_after = min(runs[-1][0], space.snapshot_version, space.tidlists_version)
-            query = "SELECT count(DISTINCT version) FROM fpstore_journal WHERE space_id = ? AND version > ?"
-            if self.session.value(query, space.space_id, needed_after) != space.version - needed_after:
+            if journal.count_versions(self.session, space, needed_after) != space.version - needed_after:
                 yield "the journal lacks some versions"
 
     def _snapshot(self) -> Iterator[str]:
@@ -233,9 +248,9 @@ class Checks:
             yield "the engine's snapshot is damaged or missing"
             return
         for view, row_ids in (("classes", live.classes), ("border", live.border)):
-            labels = live.row_keys(self.session, self.space, self.item_ids, view)
+            keys = live.row_keys(self.session, self.space, self.item_ids, view)
             listed = row_ids.catalog.listed()
-            if sorted(labels.tolist()) != sorted(row_ids.labels(listed).tolist()):
+            if sorted(keys.tolist()) != sorted(row_ids.row_keys(listed).tolist()):
                 yield f"the engine's snapshot and fp_{view} disagree"
             fresh = (self.fresh.classes if view == "classes" else self.fresh.border).catalog
             if not np.array_equal(

@@ -5,7 +5,7 @@ from fpstore.model.errors import InputError
 from fpstore.services.state.context import Context
 from fpstore.storage.session import Session
 from fpstore.storage.source.labels import label_counts
-from fpstore.storage.tables.items import save_labels
+from fpstore.storage.tables.labels import save_labels
 
 
 def copy_labels(context: Context, column: str, table: str | None, item: str | None) -> int:

@@ -17,10 +17,10 @@ from fpstore.services.ingest.suggest_threshold import threshold_needed
 from fpstore.services.query.summary import SpaceSummary, summarise
 from fpstore.services.state.context import Context
 from fpstore.services.state.gc_tuning import seldom_collecting
-from fpstore.services.sync.run import sync
+from fpstore.services.sync.run import Request, sync
 from fpstore.storage.session import Session
 from fpstore.storage.source import transactions
-from fpstore.storage.tables import items, views
+from fpstore.storage.tables import labels, views
 
 _READ_OPTIONS = [field.name for field in fields(ReadOptions)]
 _SETTINGS = list(SettingsOptions.__annotations__)
@@ -75,7 +75,7 @@ class _Filler:
             added.update(new_tids)
             changed.update(tid for tid in changed_tids if tid < 0 or tid not in added)
             self._progress("Writing baskets", done := done + len(chunk.items), self._spool.parts)
-        items.save_labels(session, self._labels)
+        labels.save_labels(session, self._labels)
         self.added, self.changed = len(added), len(changed)
 
 
@@ -97,7 +97,7 @@ def load(context: Context, sources: Any, options: dict[str, Any]) -> Loaded:
     with seldom_collecting(), spooled(reading) as spool:
         fill = _Filler(context, spool, reading.labels)
         if head and any(space.name == context.space_name for space in head.spaces):
-            sync(context, given, edit=fill)
+            sync(context, Request(given, edit=fill))
         elif has_threshold:
             lifecycle.create(context, settings, fill)
         elif spool.parts:

@@ -4,9 +4,10 @@ from collections.abc import Callable, Hashable
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from fpstore.services.state.gc_tuning import seldom_collecting
-from fpstore.storage.session import Row, Session
+from fpstore.storage.session import Session
 from fpstore.storage.tables import views
 from fpstore.storage.tables.spaces import Space
+from fpstore.storage.writes import Row
 
 if TYPE_CHECKING:
     from fpstore.analysis.class_index import ClassIndex

@@ -21,6 +21,10 @@ class SpaceSummary(NamedTuple):
     set_aside: int
     window: str | None
     where: str | None
+    target_patterns: int | None
+    min_count_reason: str | None
+    max_size: int | None
+    partners: int | None
 
 
 def summarise(session: Session, space: Space) -> SpaceSummary:
@@ -39,6 +43,10 @@ def summarise(session: Session, space: Space) -> SpaceSummary:
         set_aside=set_aside,
         window=str(settings.window) if settings.window else None,
         where=settings.where,
+        target_patterns=settings.threshold.target,
+        min_count_reason=space.min_count_reason,
+        max_size=settings.max_size,
+        partners=settings.partners,
     )
 
 

@@ -3,7 +3,6 @@
 from collections.abc import Iterable
 from datetime import datetime
 from functools import partial
-from struct import iter_unpack
 from typing import TYPE_CHECKING, NamedTuple
 
 from fpstore.model.baskets import text_basket
@@ -12,11 +11,10 @@ from fpstore.model.differential import ClosedPatterns
 from fpstore.model.errors import OutdatedError
 from fpstore.model.patterns import Items, Itemset
 from fpstore.model.source import Key, Source
-from fpstore.model.times import from_micros
 from fpstore.services.state.context import Context
 from fpstore.storage.session import Session
 from fpstore.storage.source import transactions
-from fpstore.storage.tables import baskets, items, views
+from fpstore.storage.tables import items, labels, views
 from fpstore.storage.tables.spaces import Space
 
 if TYPE_CHECKING:
@@ -61,32 +59,35 @@ def slots_of(session: Session, space: Space, itemset: Iterable[object]) -> "BitM
 
 
 def keys_of(session: Session, space: Space, itemset: Iterable[object]) -> list[Key]:
-    keys = baskets.keys_in_slots(session, space, list(slots_of(session, space, itemset)))
-    return sorted(keys, key=_key_order)
+    from fpstore.storage.tables import blocks
+    from fpstore.storage.tables.block_format import key_order
 
-
-def _key_order(key: Key) -> tuple[bool, bool, Key]:
-    """One SQLite column can hold keys of several types."""
-    return type(key) is bytes, type(key) is str, key
+    parts = blocks.parts(session, space, slots_of(session, space, itemset))
+    keys = [key for part in parts for key in part.keys.tolist()]
+    return sorted(keys, key=None if {int}.issuperset(map(type, keys)) else key_order)
 
 
 def baskets_with(
     session: Session, space: Space, source: Source, itemset: Iterable[object], top: int | None
 ) -> list[StoredBasket]:
     """The first baskets by key that hold the itemset, as the last sync saw them."""
-    keys = keys_of(session, space, itemset)[:top]
-    rows = sorted(baskets.with_keys(session, space, keys), key=lambda row: _key_order(row[0]))
-    ids = [[item for (item,) in iter_unpack("<i", row[2])] for row in rows]
+    import numpy as np
+
+    from fpstore.storage.tables import blocks
+    from fpstore.storage.tables.block_format import by_age
+    from fpstore.storage.tables.chronology import moment_of
+
+    stored = blocks.read(session, space, slots_of(session, space, itemset))
+    first, ends = by_age(np.zeros_like(stored.times), stored.keys)[:top], stored.sizes.cumsum()
+    keys, starts = stored.keys[first].tolist(), ends - stored.sizes
+    ids = [stored.items[start:end].tolist() for start, end in zip(starts[first], ends[first], strict=True)]
     names = items.names_of(session, list(set().union(*ids)))
     source_keys = {} if source.is_attached else transactions.source_keys(session, keys)
     return [
         StoredBasket(
-            key,
-            source_keys.get(key),
-            None if time is None else from_micros(time),
-            tuple(sorted(map(names.__getitem__, basket))),
+            key, source_keys.get(key), moment_of(time), tuple(sorted(map(names.__getitem__, basket)))
         )
-        for (key, time, *_), basket in zip(rows, ids, strict=True)
+        for key, time, basket in zip(keys, stored.times[first].tolist(), ids, strict=True)
     ]
 
 
@@ -116,7 +117,7 @@ def unknown_items(session: Session, itemset: Iterable[object]) -> dict[str, str 
 
     from difflib import get_close_matches
 
-    spellings = {label.casefold(): item for item, label in items.read_labels(session).items()}
+    spellings = {label.casefold(): item for item, label in labels.read_labels(session).items()}
     spellings |= {item.casefold(): item for item in items.all_names(session)}
     alike = {
         name: get_close_matches(name.casefold(), spellings, 1, 0.8) for name in names if name not in known

@@ -16,8 +16,9 @@ from fpstore.model.baskets import item_text
 from fpstore.model.patterns import Items
 from fpstore.storage.session import Session
 from fpstore.storage.tables import items as item_rows
+from fpstore.storage.writes import Writer
 
-_FEWEST_TO_SWEEP = 1024
+_FEWEST_TO_COLLECT = 1024
 
 
 def _decode(names: Mapping[int, str], itemsets: Itemsets) -> list[Items]:
@@ -35,7 +36,7 @@ class ItemIds:
         self._names: dict[int, str] = {}
         # Items that are not in the database yet.
         self._unsaved: dict[int, str] = {}
-        self.is_due_a_sweep = False
+        self.is_due_a_collection = False
 
     def encode(self, session: Session, numbered: Itemsets, values: list[Any]) -> Itemsets:
         """From places in `values` to sorted, distinct ids. Raises InputError unless each value is an item."""
@@ -84,18 +85,21 @@ class ItemIds:
 
     def literals(self, session: Session, itemsets: Itemsets) -> list[str]:
         return literals(
-            itemsets, lambda ids: self.names_of(session, ids), session.quote_item, session.brackets
+            itemsets,
+            lambda ids: self.names_of(session, ids),
+            session.encoding.quote_item,
+            session.encoding.brackets,
         )
 
-    def save(self, session: Session) -> None:
-        """A sweep is due when the ids have doubled, or the free ones have run out."""
+    def save(self, session: Session, writer: Writer) -> None:
+        """Garbage collection is due when the ids have doubled, or the free ones have run out."""
         if not self._unsaved:
             return
         reused = [item for item in self._unsaved if item < self._saved_size]
-        item_rows.add_items(session, list(self._unsaved), list(self._unsaved.values()), reused)
+        item_rows.add_items(writer, list(self._unsaved), list(self._unsaved.values()), reused)
         doubled = 0 < self._saved_size.bit_length() < self.size.bit_length()
         ran_out = bool(reused) and not item_rows.free_ids(session, 1, after=reused[-1])
-        self.is_due_a_sweep = self.size >= _FEWEST_TO_SWEEP and (doubled or ran_out)
+        self.is_due_a_collection = self.size >= _FEWEST_TO_COLLECT and (doubled or ran_out)
         self._names.update(self._unsaved)
         self._saved_size, self._unsaved = self.size, {}
 

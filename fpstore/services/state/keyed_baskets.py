@@ -1,59 +1,48 @@
-"""Rows of the source, and of the stored copy, as arrays."""
+"""The source's rows as arrays."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
 
 import numpy as np
 import orjson
 
-from fpstore.engine.arrays import NO_BASKETS, Batch, Itemsets
+from fpstore.engine.arrays import NO_BASKETS, Batch, Itemsets, offsets_of
+from fpstore.engine.kernels.layout import Array
 from fpstore.engine.numbering import Numbering
 from fpstore.engine.text import numbered_values
 from fpstore.model.baskets import MAX_BASKET_ITEMS, text_basket
 from fpstore.model.errors import InputError
-from fpstore.model.settings import Settings
 from fpstore.model.source import Key
-from fpstore.storage.session import ROWS_AT_A_TIME, Row
+from fpstore.model.window import Span, Window
+from fpstore.storage.tables.block_format import NO_TIME, Stored, key_array
+from fpstore.storage.writes import Row
 
-_NO_TIME = np.iinfo(np.int64).min
+# The slot of a basket that is not stored.
+NO_SLOT = -1
 
 Encoder = Callable[[Itemsets, list[Any]], Itemsets]
 
 
 class Baskets(NamedTuple):
-    """Keyed baskets. `slots` means nothing for those that are not stored."""
+    """Baskets with their keys and times. Each one's item ids ascend."""
 
-    keys: Any
-    times: Any
+    keys: Array
+    times: Array
     itemsets: Itemsets
-    slots: Any
+    slots: Array
 
     @classmethod
-    def of(
-        cls,
-        keys: Sequence[Key],
-        times: Sequence[int | None],
-        itemsets: Itemsets,
-        slots: Sequence[int] | None = None,
-    ) -> "Baskets":
-        key_type = np.int64 if {int}.issuperset(map(type, keys)) else object
-        return cls(
-            np.fromiter(keys, key_type, len(keys)),
-            np.array(
-                [_NO_TIME if time is None else time for time in times] if None in times else times, np.int64
-            ),
-            itemsets,
-            np.zeros(len(keys), np.int64) if slots is None else np.array(slots, np.int64),
-        )
+    def of(cls, keys: Sequence[Key], times: Sequence[int | None], itemsets: Itemsets) -> "Baskets":
+        known = [NO_TIME if time is None else time for time in times] if None in times else times
+        return cls(key_array(keys), np.array(known, np.int64), itemsets, np.full(len(keys), NO_SLOT))
 
     @classmethod
-    def stored(cls, rows: Sequence[Row]) -> "Baskets":
-        """From rows of (key, time, items) or (key, time, items, slot)."""
-        if not rows:
-            return NONE
-        keys, times, blobs, *slots = zip(*rows, strict=True)
-        return cls.of(keys, times, Itemsets.from_blobs(blobs), *slots)
+    def from_stored(cls, stored: Stored) -> "Baskets":
+        return cls(stored.keys, stored.times, Itemsets(stored.items, offsets_of(stored.sizes)), stored.slots)
+
+    def to_stored(self) -> Stored:
+        return Stored(self.slots, self.keys, self.times, self.itemsets.sizes, self.itemsets.items)
 
     @classmethod
     def joined(cls, parts: Sequence["Baskets"]) -> "Baskets":
@@ -73,47 +62,34 @@ class Baskets(NamedTuple):
     def batch(self) -> Batch:
         return Batch(self.itemsets, self.slots)
 
-    def taken(self, positions: Any) -> "Baskets":
+    def taken(self, positions: Array | slice) -> "Baskets":
         return Baskets(
             self.keys[positions], self.times[positions], self.itemsets.taken(positions), self.slots[positions]
         )
 
-    def without(self, others: "Baskets") -> "Baskets":
-        """For stored baskets."""
-        return self.taken(~np.isin(self.slots, others.slots)) if others.size else self
-
-    def parts(self) -> Iterator["Baskets"]:
-        for start in range(0, self.size, ROWS_AT_A_TIME):
-            yield self if self.size <= ROWS_AT_A_TIME else self.taken(slice(start, start + ROWS_AT_A_TIME))
-
-    def columns(self) -> tuple[list[Key], list[int | None], list[bytes]]:
-        """Keys, times and items as they are stored."""
-        times = self.times.tolist()
-        if _NO_TIME in times:
-            times = [None if time == _NO_TIME else time for time in times]
-        return self.keys.tolist(), times, self.itemsets.to_blobs()
+    def where(self, mask: Array) -> "Baskets":
+        """Copies nothing if all or none are chosen."""
+        count = np.count_nonzero(mask)
+        return self if count == self.size else self.taken(mask) if count else NONE
 
 
 NONE = Baskets.of([], [], NO_BASKETS.baskets)
 
 
 class Admission(NamedTuple):
-    """Which of the source's baskets a space may take. `timed` is whether the source has times."""
+    """Which of the source's baskets a space may hold. `timed` is whether the source has times."""
 
-    settings: Settings
-    cutoff: int | None
+    window: Window
+    span: Span | None
     timed: bool
 
     def parse(self, rows: Sequence[Row], encode: Encoder, set_aside: dict[Key, str]) -> Baskets:
-        """Like `parse_baskets`, less the rows that have no items or are too old."""
-        rows = [row for row in rows if row[1] is not None]
-        if self.settings.window and not self.timed:
-            rows = [(key, items, 0) for key, items, _ in rows]
-        elif self.settings.window:
+        """Like `parse_baskets`, less the rows that are too old."""
+        if self.window and self.timed:
             for key in (key for key, _, time in rows if time is None):
                 set_aside[key] = "the window needs a time, and this basket's is missing or not a date"
-            cutoff = _NO_TIME if self.cutoff is None else self.cutoff
-            rows = [row for row in rows if row[2] is not None and row[2] >= cutoff]
+            start = self.span.start if self.span else NO_TIME
+            rows = [row for row in rows if row[2] is not None and row[2] >= start]
         return parse_baskets(rows, encode, set_aside)
 
 

@@ -1,5 +1,7 @@
 """Which row of a pattern table holds which of the engine's records."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from fpstore.engine.arrays import positions_of, resized
@@ -7,6 +9,13 @@ from fpstore.engine.catalog import Catalog
 from fpstore.engine.kernels.layout import Array
 from fpstore.engine.kernels.registry import copy_supports
 from fpstore.storage.session import PAGE
+
+
+class RowChanges(NamedTuple):
+    """The cells of the rows to remove, and the pages of supports to write."""
+
+    removed: Array
+    pages: Array
 
 
 class RowIds:
@@ -21,39 +30,39 @@ class RowIds:
         self.counts = np.zeros(0, np.int32)  # by cell
         self._free = np.zeros(0, np.int64)
 
-    def labels(self, records: Array) -> Array:
-        """These records' keys, each with its cell."""
-        labels = self.catalog.keys(records)
-        labels["id"] = self.cells[records]
-        return labels
+    def row_keys(self, records: Array) -> Array:
+        """A *row key* is the 128 bits that identify a record's items, with its cell."""
+        row_keys = self.catalog.keys(records)
+        row_keys["id"] = self.cells[records]
+        return row_keys
 
-    def relabel(self, records: Array, labels: Array) -> Array:
-        """Give records the cells that the labels name. Returns the records that have no label."""
+    def _take_cells(self, records: Array, row_keys: Array) -> Array:
+        """Give records the cells that the row keys name. Returns the records that have none."""
         self._fit_records()
-        found = positions_of(self.catalog.keys(records), labels)
-        self.cells[records[found >= 0]] = labels["id"][found[found >= 0]]
+        found = positions_of(self.catalog.keys(records), row_keys)
+        self.cells[records[found >= 0]] = row_keys["id"][found[found >= 0]]
         return records[found < 0]
 
-    def adopt(self, labels: Array) -> Array:
+    def adopt(self, row_keys: Array) -> Array:
         """Start from rows that exist. Returns the listed records that have none, which get new cells."""
         listed = self.catalog.listed()
-        unlabelled = self.relabel(listed, labels)
-        labelled = np.setdiff1d(listed, unlabelled, assume_unique=True) if len(unlabelled) else listed
-        self.counts = np.zeros((int(self.cells[labelled].max(initial=-1)) // PAGE + 1) * PAGE, np.int32)
-        self.counts[self.cells[labelled]] = self.catalog.supports[labelled]
+        without_a_row = self._take_cells(listed, row_keys)
+        with_a_row = np.setdiff1d(listed, without_a_row, assume_unique=True) if len(without_a_row) else listed
+        self.counts = np.zeros((int(self.cells[with_a_row].max(initial=-1)) // PAGE + 1) * PAGE, np.int32)
+        self.counts[self.cells[with_a_row]] = self.catalog.supports[with_a_row]
         self._free = np.flatnonzero(self.counts == 0)
-        self._assign(unlabelled)
-        return unlabelled
+        self._assign(without_a_row)
+        return without_a_row
 
-    def follow(self, labels: Array | None = None) -> tuple[Array, Array]:
-        """Take in the engine's last update. Returns the removed records' cells, and the pages to write.
+    def follow(self, row_keys: Array | None = None) -> RowChanges:
+        """Take in the engine's last update.
 
-        After a first build, `labels` lets classes have the cells that they had before a repair.
+        After a first build, `row_keys` lets classes have the cells that they had before a repair.
         """
         catalog = self.catalog
-        if labels is not None:
-            self.adopt(labels)
-            return self.cells[:0], np.arange(len(self.counts) // PAGE)
+        if row_keys is not None:
+            self.adopt(row_keys)
+            return RowChanges(self.cells[:0], np.arange(len(self.counts) // PAGE))
         self._fit_records()
         removed, recounted = self.cells[catalog.removed], catalog.recounted
         self._assign(catalog.added)
@@ -65,7 +74,7 @@ class RowIds:
         if len(removed):
             self.counts[removed] = 0
             self._free = np.concatenate([np.sort(removed), self._free])
-        return removed, np.flatnonzero(changed)
+        return RowChanges(removed, changed.nonzero()[0])
 
     def _fit_records(self) -> None:
         if len(self.cells) < len(self.catalog.supports):

@@ -1,8 +1,8 @@
 """The stored baskets as the engine's source, for a process that does not hold them in memory."""
 
-from collections.abc import Iterable
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -11,17 +11,20 @@ from pyroaring import BitMap
 from fpstore.engine.arrays import NO_BASKETS, Batch, Itemsets, offsets_of
 from fpstore.engine.kernels.layout import Array
 from fpstore.model.errors import StoreError
-from fpstore.services.state.gc_tuning import seldom_collecting
 from fpstore.services.state.keyed_baskets import Baskets
-from fpstore.storage.session import Row, Session
-from fpstore.storage.tables import baskets as copy
+from fpstore.storage.session import Session
+from fpstore.storage.tables import blocks
+from fpstore.storage.tables.block_format import SLOTS
 from fpstore.storage.tables.items import item_count
 from fpstore.storage.tables.journal import Events
 from fpstore.storage.tables.spaces import Space
-from fpstore.storage.tables.tidlists import TidLists
+from fpstore.storage.tables.tidlists import EVERY_BASKET, TidLists, bitmap_of, slot_array
 
 # Rough costs in microseconds; only their ratios matter.
-_A_ROUND, _A_BLOB, _A_BLOB_SLOT, _A_ROW, _A_ROW_IN_BULK = 100, 150, 0.005, 3, 2
+_A_ROUND, _A_BLOB, _A_BLOB_SLOT, _A_BLOCK, _A_BASKET_IN_BULK = 100, 150, 0.005, 25, 0.5
+
+# Grows a tree from stored baskets on a cluster.
+Grower = Callable[..., Any]
 
 
 def events_of(batch: Batch) -> Events:
@@ -50,19 +53,8 @@ def check_intact(batch: Batch, item_count: int, name: str = "the stored copy of 
         raise StoreError(f"{name} is damaged; run verify --repair")
 
 
-def stored_batch(rows: list[Row], item_count: int) -> Batch:
-    return checked_baskets([rows], item_count).batch
-
-
-def staying(stored: Iterable[list[Row]], leaving: Array, item_count: int) -> list[Batch]:
-    """Parts of the copy, less the slots that are leaving."""
-    parts = (stored_batch(rows, item_count) for rows in stored)
-    return [part.taken(~np.isin(part.slots, leaving)) if len(leaving) else part for part in parts]
-
-
-def checked_baskets(parts: Iterable[list[Row]], item_count: int) -> Baskets:
-    with seldom_collecting():
-        baskets = Baskets.joined(list(map(Baskets.stored, parts)))
+def read_baskets(session: Session, space: Space, slots: BitMap, item_count: int) -> Baskets:
+    baskets = Baskets.from_stored(blocks.read(session, space, slots))
     check_intact(baskets.batch, item_count)
     return baskets
 
@@ -77,33 +69,47 @@ class Expense:
 class StoredBaskets:
     """The space's baskets as they will be after a batch that is not written yet."""
 
-    grow_elsewhere: Any = None
-
     def __init__(
-        self, session: Session, space: Space, slot_count: int, expense: Expense, batch: Batch = NO_BASKETS
-    ):
+        self,
+        session: Session,
+        space: Space,
+        expense: Expense,
+        batch: Batch = NO_BASKETS,
+        grow: Grower | None = None,
+    ) -> None:
         self._session, self.space, self.batch, self._expense = session, space, batch, expense
-        self.slot_count = slot_count
+        self._grow = grow
+
+    @property
+    def grow_elsewhere(self) -> Callable[..., Any] | None:
+        return self._grow and partial(self._grow, self)
 
     @cached_property
     def tidlists(self) -> TidLists:
         return TidLists(self._session, self.space, events_of(self.batch))
 
-    def prefers_everything(self, items: int) -> bool:
-        self._expense.spent += _A_ROUND + items * _A_BLOB
-        return not self.grow_elsewhere and self._expense.spent > _A_ROW_IN_BULK * self.space.transactions
-
-    def everything(self) -> Batch:
-        self._expense.spent += _A_ROW_IN_BULK * self.space.transactions
-        stored = copy.everything(self._session, self.space)
-        parts = staying(stored, self.batch.slots[: self.batch.deleted], self._item_count)
-        return Batch.joined([*parts, self.batch.arriving])
+    @cached_property
+    def slots(self) -> BitMap:
+        slots = self.tidlists.of_item(EVERY_BASKET)
+        if len(slots) != self.space.transactions + self.batch.growth:
+            raise StoreError("the stored TID-lists are damaged; run verify --repair")
+        return slots
 
     @cached_property
-    def _item_count(self) -> int:
-        return item_count(self._session)
+    def slot_count(self) -> int:
+        return self.slots.max() + 1 if self.slots else 0
 
-    def slots_with(self, item: int) -> np.ndarray:
+    def prefers_everything(self, items: int) -> bool:
+        self._expense.spent += _A_ROUND + items * _A_BLOB
+        return not self._grow and self._expense.spent > _A_BASKET_IN_BULK * self.space.transactions
+
+    def everything(self) -> Batch:
+        if not self.space.transactions:
+            return self.batch
+        self._expense.spent += _A_BASKET_IN_BULK * self.space.transactions
+        return self._in_slots(self.slots)
+
+    def slots_with(self, item: int) -> Array:
         slots = self.tidlists.of_item(item)
         if slots and slots.max() >= self.slot_count:
             raise StoreError("the stored TID-lists are damaged; run verify --repair")
@@ -111,10 +117,19 @@ class StoredBaskets:
         return np.array(slots.to_array(), np.uint32)
 
     def baskets_with(self, items: list[int]) -> Batch:
-        slots = np.array(BitMap().union(*map(self.tidlists.of_item, items)).to_array(), np.int64)
-        self._expense.spent += _A_ROW * len(slots)
+        slots = BitMap().union(*(slots for _, slots in self.tidlists.of_items(items)))
+        self._expense.spent += _A_BLOCK * min(len(slots), self.slot_count / SLOTS)
+        return self._in_slots(slots)
+
+    @cached_property
+    def _item_count(self) -> int:
+        return item_count(self._session)
+
+    def _in_slots(self, slots: BitMap) -> Batch:
         arriving = self.batch.arriving
-        stored = copy.in_slots(self._session, self.space, slots[~np.isin(slots, arriving.slots)].tolist())
-        return Batch.joined(
-            [stored_batch(stored, self._item_count), arriving.taken(np.isin(arriving.slots, slots))]
+        new = bitmap_of(arriving.slots)
+        stored = read_baskets(self._session, self.space, slots - new, self._item_count)
+        wanted = (
+            arriving if new <= slots else arriving.taken(np.isin(arriving.slots, slot_array(new & slots)))
         )
+        return Batch.joined([stored.batch, wanted])

@@ -1,141 +1,102 @@
-"""How a space's copy must change to equal the source. Making a plan writes nothing."""
+"""How a space's copy must change to equal the source, and what that is to the engine."""
 
-from collections.abc import Sequence
-from functools import partial
+from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
-from pyroaring import BitMap
 
-from fpstore.model.errors import InputError
+from fpstore.engine.arrays import Batch
+from fpstore.engine.kernels.layout import Array
 from fpstore.model.source import Key
-from fpstore.services.state.context import Progress, no_progress
-from fpstore.services.state.item_ids import ItemIds
-from fpstore.services.state.keyed_baskets import NONE, Admission, Baskets
-from fpstore.services.state.slots import are_scattered
+from fpstore.services.state.basket_copy import COUNTED, FREE, WAITING, BasketCopy, Moves
 from fpstore.services.state.stored_baskets import check_intact
-from fpstore.services.sync import count_window
-from fpstore.storage.session import ROWS_AT_A_TIME, Row, Session
-from fpstore.storage.tables import baskets as copy
-from fpstore.storage.tables import waiting
-from fpstore.storage.tables.spaces import Space, clear_tables
-from fpstore.storage.tables.tidlists import EVERY_BASKET, TidLists
+from fpstore.services.sync.comparison import Differing
+from fpstore.services.sync.pending import Task
+from fpstore.services.sync.windows import Sides
+from fpstore.storage.session import Session
+from fpstore.storage.tables.block_format import HIGHEST, SLOTS
 
 
-def write_baskets(session: Session, space: Space, baskets: Baskets, progress: Progress = no_progress) -> None:
-    for number, part in enumerate(baskets.parts()):
-        if number:
-            progress("Writing baskets", number * ROWS_AT_A_TIME, baskets.size)
-        copy.add(session, space, part.slots.tolist(), *part.columns())
+class Extent(NamedTuple):
+    """The fields of `Space` that describe its copy."""
+
+    transactions: int
+    oldest_counted: int | None
+    oldest_waiting: int | None
+    reserve_is_cut: bool
+    highest_key: int | None
 
 
-class Plan:
-    """Feed it the source's rows with `examine`, then call `finish`."""
+@dataclass(frozen=True)
+class BasketDiff:
+    """`batch` has the baskets that cease and begin to count."""
 
-    def __init__(
-        self, session: Session, item_ids: ItemIds, space: Space, admission: Admission, shortlists: bool
-    ) -> None:
-        """`shortlists` is for a read of the whole source, of which a window of the last N needs little."""
-        self.space, self.admission = space, admission
-        self.settings, self.cutoff = admission.settings, admission.cutoff
-        self.leaving = self.arriving = self.parked = NONE
-        # Whether the leaving baskets are only marked as departed.
-        self.rows_stay = False
-        self.set_aside: dict[Key, str] = {}
-        self._session, self._item_ids = session, item_ids
-        self._encode = partial(item_ids.encode, session)
-        self._leaving: list[Baskets] = []
-        self._arriving: list[Baskets] = []
-        self._matched = BitMap()
-        # The keys whose waiting and set-aside rows no longer hold; None for all.
-        self._examined: list[Key] | None = []
-        self._shortlist = None
-        if shortlists and self.settings.window.size:
-            self._shortlist = count_window.Shortlist(session, admission, self.settings.window.size)
+    task: Task
+    extent: Extent
+    set_aside: dict[Key, str]
+    batch: Batch
+    moves: Moves
 
-    def examine(self, keys: Sequence[Key] | None, rows: Sequence[Row]) -> None:
-        """`rows` are (key, items as JSON or None, time); `keys` also names baskets that have no row.
 
-        None for `keys` means that this is a part of the whole source.
-        """
-        if keys is None and self._shortlist:
-            self._examined = None
-            self._shortlist.add(rows, self.set_aside)
-        else:
-            self._compare(keys, rows)
+def highest_key(keys: Array, before: int | None = None) -> int | None:
+    if not len(keys):
+        return before
+    highest = HIGHEST if keys.dtype == object else int(keys.max())
+    return highest if before is None else max(highest, before)
 
-    def _compare(self, keys: Sequence[Key] | None, rows: Sequence[Row]) -> None:
-        wanted = self.admission.parse(rows, self._encode, self.set_aside)
-        if keys is None:
-            keys, self._examined = [row[0] for row in rows] if self.space.transactions else [], None
-        elif self._examined is not None:
-            self._examined += keys
-        stored = copy.with_keys(self._session, self.space, keys) if self.space.transactions else []
-        if stored:
-            places = {row: place for place, row in enumerate(zip(*wanted.columns(), strict=True))}
-            changed = [row for row in stored if places.pop(row[:3], None) is None]
-            self._leaving.append(Baskets.stored(changed))
-            self._matched.update(row[3] for row in stored)
-            wanted = wanted.taken(np.fromiter(places.values(), np.int64))
-        self._arriving.append(wanted)
 
-    def suppose(self, rows: Sequence[Row]) -> None:
-        """Add baskets that are in no table."""
-        faults: dict[Key, str] = {}
-        self._arriving.append(self.admission.parse(rows, self._encode, faults))
-        for fault in faults.values():
-            raise InputError(fault)
+def basket_diff(
+    session: Session,
+    task: Task,
+    copy: BasketCopy,
+    differing: Differing,
+    sides: Sides,
+    set_aside: dict[Key, str],
+    item_count: int,
+) -> BasketDiff:
+    moves = _moves(task, copy, differing, sides)
+    added, before = moves.added, copy.states(moves.slots)
+    leaving, entering = moves.slots[before == COUNTED], moves.slots[moves.states == COUNTED]
+    batch = added.where(moves.added_states == COUNTED).batch
+    if len(moves.slots):
+        stored = Batch.of(copy.baskets(np.sort(leaving)).batch, copy.baskets(entering).batch)
+        check_intact(stored, item_count)
+        batch = Batch.joined([stored, batch])._replace(deleted=len(leaving))
 
-    def compare_with_copy(self) -> None:
-        """Settle `leaving` and `arriving`, as if no window moved."""
-        shortlisted = self._shortlist.rows() if self._shortlist else []
-        for start in range(0, len(shortlisted), ROWS_AT_A_TIME):
-            self._compare(None, shortlisted[start : start + ROWS_AT_A_TIME])
-        if self._examined is None and len(self._matched) < self.space.transactions:
-            unmatched = list(TidLists(self._session, self.space).of_item(EVERY_BASKET) - self._matched)
-            for start in range(0, len(unmatched), ROWS_AT_A_TIME):
-                part = unmatched[start : start + ROWS_AT_A_TIME]
-                self._leaving.append(Baskets.stored(copy.in_slots(self._session, self.space, part)))
-        self.leaving, self.arriving = Baskets.joined(self._leaving), Baskets.joined(self._arriving)
-        self._leaving, self._arriving = [], []
+    def oldest(state: int, known: int | None) -> int | None:
+        gone = moves.slots[before == state]
+        times = [copy.times(moves.slots[moves.states == state]), added.times[moves.added_states == state]]
+        if known is not None and not task.reads_everything and not (copy.times(gone) <= known).any():
+            times.append(np.array([known]))
+        elif known is not None or task.reads_everything:
+            staying = copy.oldest(session, task.space, state, len(gone) + 1)
+            times.append(copy.times(staying[~np.isin(staying, gone)]))
+        return min((int(each.min()) for each in times if len(each)), default=None)
 
-    def finish(self) -> bool:
-        """False if only the whole source can fill the space's window."""
-        self.compare_with_copy()
-        session, space, window = self._session, self.space, self.settings.window
-        if window.length and self._examined is not None:
-            assert self.cutoff is not None
-            expired = Baskets.stored(copy.between(session, space, space.cutoff or self.cutoff, self.cutoff))
-            self.leaving = Baskets.joined([self.leaving, expired.without(self.leaving)])
-        elif window.size:
-            shift = count_window.shift(
-                session, space, window.size, self.leaving, self.arriving, self._examined
-            )
-            if shift is None:
-                return False
-            self.leaving = Baskets.joined([self.leaving, shift.pushed_out])
-            self.arriving, self.parked = shift.arriving, shift.parked
-            if self._examined is not None:
-                self._examined += shift.recalled
-        # With a window of the last N, arriving baskets can come from the reserve.
-        for stored in (self.leaving, self.arriving if window.size else NONE):
-            if stored.size:
-                check_intact(stored.batch, self._item_ids.size)
-        self.rows_stay = are_scattered(self.leaving.slots)
-        return True
+    space = task.space
+    extent = Extent(
+        space.transactions + batch.growth,
+        oldest(COUNTED, space.oldest_counted) if task.span else None,
+        oldest(WAITING, space.oldest_waiting) if task.settings.window else None,
+        sides.reserve_is_cut,
+        highest_key(added.keys, space.highest_key),
+    )
+    return BasketDiff(task, extent, set_aside, batch, moves)
 
-    def write(self, space: Space, progress: Progress) -> None:
-        """Change the copy. `space` has the new settings, and `arriving` its slots."""
-        session, examined, window = self._session, self._examined, space.settings.window
-        take_out = copy.mark_departed if self.rows_stay else copy.remove
-        take_out(session, space, np.sort(self.leaving.slots).tolist())
-        if bool(window) != bool(self.space.settings.window):
-            copy.mark_windowed(session, space)
-        if examined is None:
-            clear_tables(session, space, "waiting", "set_aside")
-            space.waiting_added, space.waiting_dropped = 0, self._shortlist.dropped if self._shortlist else 0
-        elif window.size:
-            waiting.remove(session, space, examined)
-        copy.replace_set_aside(session, space, examined or [], self.set_aside)
-        write_baskets(session, space, self.arriving, progress)
-        if window.size:
-            count_window.park(session, space, window.size, self.parked)
+
+def _moves(task: Task, copy: BasketCopy, differing: Differing, sides: Sides) -> Moves:
+    """Just the stored baskets whose state changes, and the added ones with their slots."""
+    slots, states = differing.removed, np.full(len(differing.removed), FREE, np.uint8)
+    added, added_states = differing.added, sides.states[len(sides.slots) :]
+    if len(sides.slots):
+        changes = sides.states[: len(sides.slots)] != copy.states(sides.slots)
+        slots = np.concatenate([slots, sides.slots[changes]])
+        states = np.concatenate([states, sides.states[: len(sides.slots)][changes]])
+    if task.settings.window:
+        kept = np.flatnonzero(added_states != FREE)
+        if len(kept) > SLOTS:
+            # Baskets that will leave together share a block.
+            kept = kept[np.argsort(added.times[kept], kind="stable")]
+        added, added_states = added.taken(kept), added_states[kept]
+    added = added._replace(slots=copy.free_slots(added.size, slots[states == FREE]))
+    return Moves(slots, states, added, added_states)

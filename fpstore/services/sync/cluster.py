@@ -3,31 +3,35 @@
 import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from importlib.metadata import PackageNotFoundError, version
 from itertools import accumulate
 from typing import Any, NamedTuple
 
 import numpy as np
+from pyroaring import BitMap
 
 from fpstore.engine.arrays import Batch, Itemsets
 from fpstore.engine.build import Allowance, Grown, Levels
 from fpstore.engine.cluster import grow_on_cluster
 from fpstore.engine.kernels.layout import Array
 from fpstore.model.errors import FpstoreError, InputError
-from fpstore.model.settings import Settings
 from fpstore.model.source import Key, Source
 from fpstore.services.state.context import Context, Progress
 from fpstore.services.state.item_ids import ItemIds
 from fpstore.services.state.keyed_baskets import Admission, Baskets
 from fpstore.services.state.live_space import LiveSpace
-from fpstore.services.state.stored_baskets import StoredBaskets, events_of, staying
-from fpstore.services.sync.basket_diff import write_baskets
+from fpstore.services.state.stored_baskets import StoredBaskets, events_of, read_baskets
+from fpstore.services.sync.basket_diff import Extent, highest_key
+from fpstore.services.sync.pending import Pending, Task
+from fpstore.services.sync.read_source import admission_of
 from fpstore.storage.postgresql.ranges import SharedSnapshot, key_ranges
 from fpstore.storage.session import Session
-from fpstore.storage.tables import baskets as copy
-from fpstore.storage.tables import tidlists
-from fpstore.storage.tables.spaces import Space, clear_tables
+from fpstore.storage.source.reader import Selection, reader_of
+from fpstore.storage.tables import blocks, tidlists
+from fpstore.storage.tables.block_format import HIGHEST, SLOTS, encode
+from fpstore.storage.tables.spaces import Space
 
 _SLOTS_IN_A_RANGE = 1 << 18
 
@@ -37,8 +41,8 @@ log = logging.getLogger("fpstore")
 class Cluster:
     """One sync's use of the cluster, which it reaches only if it has something to build."""
 
-    def __init__(self, scheduler: Any, snapshot: SharedSnapshot) -> None:
-        self._scheduler, self.snapshot = scheduler, snapshot
+    def __init__(self, scheduler: Any, pending: Pending, snapshot: SharedSnapshot) -> None:
+        self._scheduler, self._pending, self.snapshot = scheduler, pending, snapshot
 
     @cached_property
     def client(self) -> Any:
@@ -47,43 +51,79 @@ class Cluster:
 
     @cached_property
     def _connection(self) -> Any:
-        if not isinstance(self._scheduler, str):
-            return self._scheduler
-        try:
-            from distributed import Client
-        except ImportError:
-            raise InputError("a scheduler needs Dask; install fpstore with its cluster extra") from None
-        try:
-            return Client(self._scheduler, set_as_default=False)
-        except (OSError, ValueError) as error:
-            raise FpstoreError(f"cannot reach the Dask scheduler: {error}") from None
+        return _connect(self._scheduler)
 
     def submit(self, function: Any, *arguments: Any) -> Any:
         return self.client.submit(function, *arguments, pure=False)
 
-    def first_build(
-        self, session: Session, item_ids: ItemIds, source: Source, admission: Admission
-    ) -> "FirstBuild":
-        return FirstBuild(self, session, item_ids, source, admission)
+    @staticmethod
+    def can_build(task: Task) -> bool:
+        """A window of the last N baskets is small, and only one process can tell which they are."""
+        return not (task.space.is_built or task.space.highest_key is not None or task.settings.window.size)
 
-    def serving(self, fetcher: StoredBaskets) -> StoredBaskets:
-        """Make the fetcher build here, and never bring all baskets into this process."""
+    def read(self, task: Task, item_ids: ItemIds) -> "RemoteDiff":
+        """A space's whole source, in parts on the workers."""
+        source, session = self._pending.head.source, self._pending.reader.session
+        read = partial(
+            _read_source,
+            self.snapshot,
+            source,
+            Selection.of(task.settings),
+            admission_of(self._pending, task),
+        )
+        conditions = key_ranges(session, source, 2 * sum(self.client.nthreads().values()))
+        ranges = [self.submit(partial(read, condition)) for condition in conditions]
+        end = task.span.end if task.span else HIGHEST
+        outlines: list[_Outline] = self.client.gather([self.submit(_outline, part, end) for part in ranges])
+        # Each part begins a block.
+        first_slots = accumulate((-(-outline.size // SLOTS) * SLOTS for outline in outlines), initial=0)
+        parts = [
+            # A partial, or Dask would search these long lists for futures.
+            self.submit(
+                partial(_placed, names=o.names, ids=item_ids.ids_of(session, o.names), first_slot=first), part
+            )
+            for part, o, first in zip(ranges, outlines, first_slots, strict=False)
+        ]
+        counted, oldest, waiting, _, keys = zip(*(outline.extent for outline in outlines), strict=True)
+        extent = Extent(
+            sum(counted), _least(oldest) if task.span else None, _least(waiting), False, _least(keys, max)
+        )
+        set_aside = {key: reason for outline in outlines for key, reason in outline.set_aside.items()}
+        return RemoteDiff(task._replace(reads_everything=True), extent, set_aside, self, session, parts, end)
 
-        def grow(item_count: int, seed: Array, levels: Levels, allowance: Allowance) -> Grown:
-            leaving = fetcher.batch.slots[: fetcher.batch.deleted]
-            parts = [
-                self.submit(partial(_read_copy, self.snapshot, fetcher.space, first, leaving, item_count))
-                for first in range(0, fetcher.slot_count, _SLOTS_IN_A_RANGE)
-            ]
-            parts.append(self.submit(partial(Batch, *fetcher.batch.arriving)))
-            return grow_on_cluster(self.client, parts, item_count, seed, levels, allowance)
-
-        fetcher.grow_elsewhere = grow
-        return fetcher
+    def grow(
+        self, baskets: StoredBaskets, item_count: int, seed: Array, levels: Levels, allowance: Allowance
+    ) -> Grown:
+        """Build from a space's copy, and never bring all its baskets into this process."""
+        staying = baskets.slots - tidlists.bitmap_of(baskets.batch.arriving.slots)
+        read = partial(_read_copy, self.snapshot, baskets.space, item_count)
+        parts = [
+            self.submit(partial(read, staying[first : first + _SLOTS_IN_A_RANGE]))
+            for first in range(0, len(staying), _SLOTS_IN_A_RANGE)
+        ]
+        parts.append(self.submit(partial(Batch, *baskets.batch.arriving)))
+        return grow_on_cluster(self.client, parts, item_count, seed, levels, allowance)
 
     def close(self) -> None:
         if isinstance(self._scheduler, str) and "_connection" in vars(self):
             self._connection.close()
+
+
+def _least(values: tuple[int | None, ...], choose: Any = min) -> int | None:
+    return choose((value for value in values if value is not None), default=None)
+
+
+def _connect(scheduler: Any) -> Any:
+    if not isinstance(scheduler, str):
+        return scheduler
+    try:
+        from distributed import Client
+    except ImportError as error:
+        raise InputError("a scheduler needs Dask; install fpstore with its cluster extra") from error
+    try:
+        return Client(scheduler, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise FpstoreError(f"cannot reach the Dask scheduler: {error}") from error
 
 
 def _check_cluster(client: Any) -> None:
@@ -104,13 +144,13 @@ def _check_cluster(client: Any) -> None:
 
 
 @contextmanager
-def cluster_for(context: Context, session: Session, source: Source) -> Iterator[Cluster | None]:
+def cluster_for(context: Context, pending: Pending) -> Iterator[Cluster | None]:
     """None if the transaction changed the source, since workers cannot see that."""
-    snapshot = SharedSnapshot.of(context.database, session, source)
+    snapshot = SharedSnapshot.of(context.database, pending.reader.session, pending.head.source)
     if snapshot is None:
         yield None
         return
-    cluster = Cluster(context.scheduler, snapshot)
+    cluster = Cluster(context.scheduler, pending, snapshot)
     try:
         yield cluster
     except Exception as error:
@@ -131,18 +171,33 @@ class _Range(NamedTuple):
     set_aside: dict[Key, str]
 
 
-def _read_source(snapshot: SharedSnapshot, query: str, admission: Admission) -> _Range:
+def _read_source(
+    snapshot: SharedSnapshot, source: Source, selection: Selection, admission: Admission, condition: str
+) -> _Range:
     item_ids, set_aside = ItemIds(None), dict[Key, str]()
     with snapshot.session() as session:
-        encode = partial(item_ids.encode, session)
-        baskets = Baskets.joined([admission.parse(rows, encode, set_aside) for rows in session.stream(query)])
+        encode_items, parts = (
+            partial(item_ids.encode, session),
+            reader_of(session, source).everything([selection], condition),
+        )
+        baskets = Baskets.joined([admission.parse(rows, encode_items, set_aside) for (rows,) in parts])
         names = item_ids.names_of(session, list(range(item_ids.size)))
     # In key order, so that a range read again after a fault gets the same slots.
     return _Range(baskets.taken(np.argsort(baskets.keys)), names, set_aside)
 
 
-def _outline(part: _Range) -> tuple[int, list[str], dict[Key, str]]:
-    return part.baskets.size, part.names, part.set_aside
+class _Outline(NamedTuple):
+    size: int
+    extent: Extent
+    names: list[str]
+    set_aside: dict[Key, str]
+
+
+def _outline(part: _Range, end: int) -> _Outline:
+    times = part.baskets.times
+    oldest = [int(each.min()) if len(each) else None for each in (times[times <= end], times[times > end])]
+    extent = Extent(int((times <= end).sum()), oldest[0], oldest[1], False, highest_key(part.baskets.keys))
+    return _Outline(part.baskets.size, extent, part.names, part.set_aside)
 
 
 def _placed(part: _Range, names: list[str], ids: list[int], first_slot: int) -> Baskets:
@@ -152,54 +207,43 @@ def _placed(part: _Range, names: list[str], ids: list[int], first_slot: int) -> 
     return baskets._replace(itemsets=itemsets, slots=np.arange(first_slot, first_slot + baskets.size))
 
 
-def _batch_of(baskets: Baskets) -> Batch:
-    return baskets.batch
+def _counted(baskets: Baskets, end: int) -> Batch:
+    return baskets.where(baskets.times <= end).batch
 
 
-class FirstBuild:
-    """A space's whole source, in parts on the workers."""
+@dataclass(frozen=True)
+class RemoteDiff:
+    """A first build's baskets, as futures of parts. Those from after `end` wait."""
 
-    def __init__(
-        self, cluster: Cluster, session: Session, item_ids: ItemIds, source: Source, admission: Admission
-    ) -> None:
-        self._cluster, self._session = cluster, session
-        conditions = key_ranges(session, source, 2 * sum(cluster.client.nthreads().values()))
-        queries = (
-            session.basket_query(source, [admission.settings.where], condition) for condition in conditions
-        )
-        ranges = [
-            cluster.submit(partial(_read_source, cluster.snapshot, query, admission)) for query in queries
-        ]
-        sizes, all_names, set_asides = zip(
-            *cluster.client.gather([cluster.submit(_outline, r) for r in ranges]), strict=True
-        )
-        self.transactions = sum(sizes)
-        self._set_aside = {key: reason for part in set_asides for key, reason in part.items()}
-        self._parts = [
-            # A partial, or Dask would search these long lists for futures.
-            cluster.submit(
-                partial(_placed, names=names, ids=item_ids.ids_of(session, names), first_slot=first), part
-            )
-            for part, names, first in zip(ranges, all_names, accumulate(sizes, initial=0), strict=False)
-        ]
+    task: Task
+    extent: Extent
+    set_aside: dict[Key, str]
+    cluster: Cluster
+    session: Session
+    parts: list[Any]
+    end: int
 
-    def build(self, live: LiveSpace, settings: Settings, item_count: int) -> None:
-        batches = [self._cluster.submit(_batch_of, part) for part in self._parts]
-        grow = partial(grow_on_cluster, self._cluster.client, batches, item_count, live.engine.seed)
-        live.engine.build_with(grow, self.transactions, item_count, settings)
-        live.slots.count = self.transactions
+    def build(self, live: LiveSpace, item_count: int) -> StoredBaskets:
+        """Returns the baskets as they will be once `write_baskets` has run."""
+        batches = [self.cluster.submit(_counted, part, self.end) for part in self.parts]
+        grow = partial(grow_on_cluster, self.cluster.client, batches, item_count, live.engine.seed)
+        live.engine.build_with(grow, self.extent.transactions, item_count, self.task.settings)
+        written = replace(self.task.space, transactions=self.extent.transactions)
+        return live.stored_baskets(self.session, written, grow=self.cluster.grow)
 
-    def write(self, space: Space, progress: Progress) -> None:
-        clear_tables(self._session, space, "set_aside")
-        copy.replace_set_aside(self._session, space, [], self._set_aside)
-        for number, part in enumerate(self._parts):
-            progress("Writing baskets", number, len(self._parts))
+    def write_baskets(self, progress: Progress) -> None:
+        """At once and part by part, so that this process never holds them all."""
+        session, space, waiting = self.session, self.task.space, BitMap()
+        for number, part in enumerate(self.parts):
+            progress("Writing baskets", number, len(self.parts))
             baskets = part.result()
-            write_baskets(self._session, space, baskets)
-            tidlists.apply_events(self._session, space, events_of(baskets.batch))
+            blocks.save(session, space, *encode(baskets.to_stored()))
+            blocks.change_index(session, set(), blocks.index_rows(space, baskets.slots, baskets.keys))
+            tidlists.apply_events(session, session, space, events_of(_counted(baskets, self.end)))
+            waiting |= tidlists.bitmap_of(baskets.slots[baskets.times > self.end])
+        blocks.save_waiting_slots(session, space, waiting)
 
 
-def _read_copy(snapshot: SharedSnapshot, space: Space, first: int, leaving: Array, item_count: int) -> Batch:
+def _read_copy(snapshot: SharedSnapshot, space: Space, item_count: int, slots: BitMap) -> Batch:
     with snapshot.session() as session:
-        rows = copy.everything(session, space, range(first, first + _SLOTS_IN_A_RANGE))
-        return Batch.joined(staying(rows, leaving, item_count))
+        return read_baskets(session, space, slots, item_count).batch

@@ -1,105 +1,124 @@
 """What a sync has to do, found without loading the engine."""
 
 import time
-from dataclasses import dataclass, field, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
-from typing import Any
+from typing import Any, NamedTuple
 
 from fpstore.model.errors import InputError
 from fpstore.model.settings import Settings
 from fpstore.model.source import Source
-from fpstore.model.times import MICROSECOND, to_micros
-from fpstore.storage.session import Session, SourceHealth
+from fpstore.model.times import to_micros
+from fpstore.model.window import Span
+from fpstore.storage.session import Session
 from fpstore.storage.source import queue
+from fpstore.storage.source.health import SourceHealth
 from fpstore.storage.source.queue import Backlog
-from fpstore.storage.tables import baskets
+from fpstore.storage.source.reader import SourceReader, reader_of
 from fpstore.storage.tables.spaces import Head, Space
 
 # A queue this long is cheaper to serve by streaming the whole source.
 _LONG_QUEUE, _LONGEST_QUEUE = 1000, 1_000_000
+# The application's clock and ours may differ by so many microseconds, and ours may be set back as far.
+_CLOCK_SLACK = 600_000_000
 
 
-@dataclass
+class Task(NamedTuple):
+    """One space as it is stored, and what it is to become."""
+
+    space: Space
+    settings: Settings
+    span: Span | None
+    reads_everything: bool
+
+    @property
+    def window_due(self) -> int | None:
+        """When the first basket that is on the wrong side of a window of time should have crossed."""
+        space, span, length = self.space, self.span, self.settings.window.length
+        if not (span and length):
+            return None
+        due = []
+        if space.oldest_counted is not None and space.oldest_counted < span.start:
+            due.append(space.oldest_counted + int(length.total_seconds() * 1e6))
+        if space.oldest_waiting is not None and space.oldest_waiting <= span.end:
+            due.append(space.oldest_waiting)
+        return min(due, default=None)
+
+    @property
+    def has_own_work(self) -> bool:
+        """Whether it needs a sync even if nothing is queued."""
+        is_set_anew = self.settings is not self.space.settings and self.settings != self.space.settings
+        return self.reads_everything or is_set_anew or self.window_due is not None
+
+
+@dataclass(frozen=True)
 class Pending:
-    """`as_of` is where time windows end, if not now."""
+    """Time windows end at `as_of`, if not `now`."""
 
     head: Head
+    reader: SourceReader
     health: SourceHealth
     backlog: Backlog
-    new_settings: dict[str, Settings] = field(default_factory=dict)
     as_of: datetime | None = None
-    frozen: bool = False  # windows stay where they are
-    # For spaces under repair: which classes had which ids.
-    old_row_keys: dict[int, Any] = field(default_factory=dict)
     now: datetime = field(default_factory=lambda: datetime.now(UTC))
     started: float = field(default_factory=time.perf_counter)
 
     @classmethod
     def read(cls, session: Session, head: Head, as_of: datetime | None = None) -> "Pending":
-        return cls(head, session.inspect(head.source), queue.backlog(session), as_of=as_of)
-
-    def change_settings(self, space: Space, given: dict[str, Any]) -> None:
-        self.new_settings[space.name] = check_settings(self.head.source, space.settings.replaced(given))
-
-    def settings(self, space: Space) -> Settings:
-        return self.new_settings.get(space.name, space.settings)
-
-    def cutoff(self, space: Space) -> int | None:
-        """The time of the oldest basket that the space's window admits."""
-        window = self.settings(space).window
-        if not window.length:
-            return None
-        cutoff = to_micros(self.as_of or self.now) - window.length // MICROSECOND
-        # A clock that is set back a little does not bring baskets back.
-        slipped = (
-            not self.as_of
-            and window == space.settings.window
-            and space.cutoff
-            and 0 < space.cutoff - cutoff < 6e8
-        )
-        return space.cutoff if slipped or self.frozen else cutoff
+        reader = reader_of(session, head.source)
+        return cls(head, reader, reader.health(), queue.backlog(session), as_of)
 
     @property
-    def compares_everything(self) -> bool:
-        """Whether the queue cannot be trusted to name every basket that matters."""
+    def has_unqueued_changes(self) -> bool:
+        return self.backlog.has_marker or self.health.fingerprint != self.head.fingerprint
+
+    @property
+    def _has_long_queue(self) -> bool:
+        if self.backlog.changes <= _LONG_QUEUE:
+            return False
         spaces = self.head.spaces
-        largest = max((space.transactions for space in spaces), default=0)
         # Otherwise the spaces' sizes say nothing of the source's.
-        knows_size = any(not s.settings.where and (not s.settings.window or not s.is_built) for s in spaces)
-        return (
-            self.backlog.has_marker
-            or self.health.fingerprint != self.head.fingerprint
-            or self.backlog.changes
-            > (min(max(_LONG_QUEUE, largest), _LONGEST_QUEUE) if knows_size else _LONGEST_QUEUE)
-            or any(map(self._admits_others, self.head.spaces))
-        )
+        knows_size = any(not s.settings.where and not (s.settings.window and s.is_built) for s in spaces)
+        largest = max(space.transactions for space in spaces) if knows_size else _LONGEST_QUEUE
+        return self.backlog.changes > min(largest, _LONGEST_QUEUE)
 
-    def for_everything(self) -> "Pending":
-        return replace(self, backlog=self.backlog._replace(has_marker=True))
+    def tasks(self, spaces: list[Space], given: Mapping[str, Mapping[str, Any]] | None = None) -> list[Task]:
+        """`given` has new settings, by the space's name."""
+        for_all, tasks = self.has_unqueued_changes or self._has_long_queue, []
+        for space in spaces:
+            old = settings = space.settings
+            if given and space.name in given:
+                settings = check_settings(self.head.source, old.replaced(given[space.name]))
+            span = self._span(space, settings) if settings.window.length else None
+            admits_others = settings is not old and (
+                (old.where, old.window, old.items) != (settings.where, settings.window, settings.items)
+            )
+            moved_back = span is not None and (
+                space.window_start is None
+                or space.window_end is None
+                or span.start < space.window_start
+                or span.end < space.window_end
+            )
+            tasks.append(
+                Task(space, settings, span, for_all or bool(space.is_behind) or admits_others or moved_back)
+            )
+        return tasks
 
-    def _admits_others(self, space: Space) -> bool:
-        old, new, cutoff = space.settings, self.settings(space), self.cutoff(space)
-        moved_back = cutoff is not None and (space.cutoff is None or cutoff < space.cutoff)
-        return moved_back or (old.where, old.window) != (new.where, new.window)
-
-    def oldest_expired(self, session: Session, space: Space) -> float | None:
-        """When the first basket that is still stored left the space's time window, in seconds since 1970."""
-        cutoff, window = self.cutoff(space), space.settings.window
-        oldest = baskets.oldest(session, space, 1) if window.length else []
-        if oldest and cutoff is not None and window.length and oldest[0][1] < cutoff:
-            return float(oldest[0][1] / 1e6 + window.length.total_seconds())
-        return None
-
-    def is_empty(self, session: Session) -> bool:
-        return not (
-            self.backlog.changes
-            or self.compares_everything
-            or any(self.settings(space) != space.settings for space in self.head.spaces)
-            or any(self.oldest_expired(session, space) is not None for space in self.head.spaces)
-        )
+    def _span(self, space: Space, settings: Settings) -> Span | None:
+        span = settings.window.ending(to_micros(self.as_of or self.now))
+        if self.as_of or not span:
+            return span
+        start, end = span.start, span.end + _CLOCK_SLACK
+        last_start, last_end = space.window_start or start, space.window_end or end
+        if settings.window == space.settings.window and 0 < last_start - start < _CLOCK_SLACK:
+            return Span(last_start, max(end, last_end))
+        return Span(start, end)
 
 
 def check_settings(source: Source, settings: Settings) -> Settings:
     if settings.window.length and source.time is None:
-        raise InputError("a window of time needs a time column; attach with --time")
+        raise InputError("a window of time needs a time column; attach with `time`")
+    if settings.items and not source.is_attached:
+        raise InputError("only a store that is attached to your own tables can give a space its own items")
     return settings

@@ -1,80 +1,175 @@
-"""One read of the source, as a plan for each space."""
+"""A sync's first step: read the baskets that may have changed, and compare them with each space's copy.
 
-from collections.abc import Mapping, Sequence
+Nothing here changes a table or an engine.
+"""
 
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from fpstore.engine.kernels.layout import Array
+from fpstore.model.errors import InputError
 from fpstore.model.source import Key
-from fpstore.services.state.context import Context
-from fpstore.services.state.item_ids import ItemIds
-from fpstore.services.state.keyed_baskets import Admission
-from fpstore.services.sync.basket_diff import Plan
-from fpstore.services.sync.pending import Pending
-from fpstore.storage.session import Row, Session
-from fpstore.storage.tables.spaces import Space
+from fpstore.services.state.context import Progress
+from fpstore.services.state.keyed_baskets import NONE, Admission, Baskets
+from fpstore.services.state.workspace import Workspace
+from fpstore.services.sync import windows
+from fpstore.services.sync.basket_diff import BasketDiff, basket_diff
+from fpstore.services.sync.comparison import Comparison, Differing
+from fpstore.services.sync.pending import Pending, Task
+from fpstore.storage.session import ROWS_AT_A_TIME
+from fpstore.storage.source.reader import Selection
+from fpstore.storage.tables import blocks
+from fpstore.storage.tables.block_format import key_array
+from fpstore.storage.writes import Row
 
 
-def admission_of(pending: Pending, space: Space) -> Admission:
-    return Admission(pending.settings(space), pending.cutoff(space), pending.head.source.time is not None)
+@dataclass(frozen=True)
+class Supposed:
+    """For a what-if: keys that the source is to lack, rows in their place, and rows of new baskets."""
+
+    keys: Sequence[Key] = ()
+    rows: Sequence[Row] = ()
+    new_rows: Sequence[Row] = ()
 
 
-def read_plans(
-    context: Context,
-    session: Session,
-    pending: Pending,
-    item_ids: ItemIds,
-    planned: Sequence[Space],
-    consume: bool,
-    overrides: Mapping[Key, Row] | None = None,
-) -> list[Plan]:
-    """Examine the queued baskets, or all. `overrides` stand in for the source's rows of their keys."""
-    source = pending.head.source
-    compares_everything = pending.compares_everything
-    shortlists = compares_everything and not pending.frozen
-    plans = [Plan(session, item_ids, space, admission_of(pending, space), shortlists) for space in planned]
-    filters = [plan.settings.where for plan in plans]
+class SourceChanges(NamedTuple):
+    """`keys` were queued. A space that has nothing to do has no diff."""
 
-    def examine(keys: Sequence[Key] | None, rows: list[Row]) -> None:
-        if overrides:
-            keys = keys and [key for key in keys if key not in overrides]
-            rows = [row for row in rows if row[0] not in overrides]
-        for number, plan in enumerate(plans):
-            alone = not rows or len(rows[0]) == 3
-            plan.examine(
-                keys, rows if alone else [(row[0], row[2 * number + 1], row[2 * number + 2]) for row in rows]
-            )
+    keys: list[Key]
+    diffs: list[BasketDiff]
 
-    if compares_everything:
-        if consume:
-            session.claim_queue()
-        examine(None, [])
+
+def admission_of(pending: Pending, task: Task) -> Admission:
+    return Admission(task.settings.window, task.span, pending.head.source.time is not None)
+
+
+@dataclass(frozen=True)
+class SourceRead:
+    pending: Pending
+    workspace: Workspace
+    progress: Progress
+    supposed: Supposed = field(default_factory=Supposed)
+
+    def changes(self, tasks: Sequence[Task], consume: bool) -> SourceChanges:
+        queued = [task for task in tasks if not task.reads_everything]
+        whole = [task for task in tasks if task.reads_everything]
+        keys, diffs = list[Key](), []
+        if queued:
+            keys, found = self._of_queue(queued, consume)
+            diffs = [diff for diff in found if isinstance(diff, BasketDiff)]
+            whole += [task._replace(reads_everything=True) for task in found if isinstance(task, Task)]
+        elif consume:
+            self.pending.reader.consume_queue()
+        return SourceChanges(keys, diffs + self._of_everything(whole))
+
+    def _of_queue(self, tasks: list[Task], consume: bool) -> tuple[list[Key], list[BasketDiff | Task]]:
+        """A task comes back as it is if its window needs the whole source."""
+        reader, session = self.pending.reader, self.pending.reader.session
+        keys: list[Key] = []
+        all_rows: Sequence[Sequence[Row]] = [()] * len(tasks)
+        if self.pending.backlog.changes:
+            keys, all_rows = reader.queued([Selection.of(task.settings) for task in tasks], consume)
+        sought = key_array([*keys, *self.supposed.keys])
+        holders = blocks.that_may_hold(session, [task.space for task in tasks], sought)
+        found: list[BasketDiff | Task] = []
+        for task, rows in zip(tasks, all_rows, strict=True):
+            space = task.space
+            if not (rows or space.space_id in holders or task.has_own_work or self._supposes):
+                continue
+            copy, slots = self.workspace.copy(session, space), NONE.slots
+            if space.space_id in holders:
+                slots = copy.slots_in(session, space, holders[space.space_id])
+                slots = slots[_are_among(copy.keys(slots), sought)]
+            comparison, set_aside = Comparison(copy, slots), dict[Key, str]()
+            for part in filter(None, (self._real(rows), self.supposed.rows)):
+                comparison.add(self._parse(task, part, set_aside))
+            removed, added = comparison.result()
+            added = windows.within_reach(session, space, copy, added)
+            found.append(self._diff(task, Differing(removed, added), set_aside) or task)
+        return keys, found
+
+    def _of_everything(self, tasks: list[Task]) -> list[BasketDiff]:
+        diffs = []
+        for task, (differing, set_aside, is_cut) in zip(tasks, self.compare_everything(tasks), strict=True):
+            diff = self._diff(task, differing, set_aside)
+            assert diff is not None
+            diffs.append(replace(diff, extent=diff.extent._replace(reserve_is_cut=is_cut)))
+        return diffs
+
+    def compare_everything(
+        self, tasks: Sequence[Task], only_newest: bool = True
+    ) -> list[tuple[Differing, dict[Key, str], bool]]:
+        """For each task: what differs, what is set aside, and whether `only_newest` left any basket out."""
+        if not tasks:
+            return []
+        session = self.pending.reader.session
+        copies = [self.workspace.copy(session, task.space) for task in tasks]
+        comparisons = [
+            Comparison(c, c.slots_in(session, t.space)) for c, t in zip(copies, tasks, strict=True)
+        ]
+        set_asides = [dict[Key, str]() for _ in tasks]
+        newest = {
+            number: windows.NewestRows(session, admission_of(self.pending, task), size)
+            for number, task in enumerate(tasks)
+            if only_newest and (size := task.settings.window.size)
+        }
+
+        def take(number: int, rows: Sequence[Row]) -> None:
+            if number in newest:
+                newest[number].add(rows, set_asides[number])
+            else:
+                comparisons[number].add(self._parse(tasks[number], rows, set_asides[number]))
+
         done = 0
-        for rows in session.stream(session.basket_query(source, filters)) if plans else ():
-            examine(None, rows)
-            context.progress("Reading baskets", done := done + len(rows), None)
-    elif pending.backlog.changes:
-        keys, rows = session.queued_baskets(source, pending.health, filters, consume)
-        # A column's own collation may match more keys than were queued.
-        examine(list(dict.fromkeys([*keys, *(row[0] for row in rows)])), rows)
-    for plan in plans if overrides else ():
-        plan.examine(list(overrides or ()), list((overrides or {}).values()))
-    return plans
+        for part in self.pending.reader.everything([Selection.of(task.settings) for task in tasks]):
+            for number, rows in enumerate(part):
+                take(number, self._real(rows))
+            self.progress("Reading baskets", done := done + max(map(len, part)), None)
+        found = []
+        for number in range(len(tasks)):
+            take(number, self.supposed.rows)
+            kept = newest.pop(number, None)
+            rows = kept.rows() if kept else []
+            for start in range(0, len(rows), ROWS_AT_A_TIME):
+                take(number, rows[start : start + ROWS_AT_A_TIME])
+            found.append((comparisons[number].result(), set_asides[number], bool(kept and kept.has_dropped)))
+        return found
+
+    @property
+    def _supposes(self) -> bool:
+        return bool(self.supposed.keys or self.supposed.new_rows)
+
+    def _real(self, rows: Sequence[Row]) -> Sequence[Row]:
+        if not self.supposed.keys:
+            return rows
+        replaced = set(self.supposed.keys)
+        return [row for row in rows if row[0] not in replaced]
+
+    def _parse(self, task: Task, rows: Sequence[Row], set_aside: dict[Key, str]) -> Baskets:
+        encode = partial(self.workspace.item_ids.encode, self.pending.reader.session)
+        return admission_of(self.pending, task).parse(rows, encode, set_aside)
+
+    def _diff(self, task: Task, differing: Differing, set_aside: dict[Key, str]) -> BasketDiff | None:
+        session = self.pending.reader.session
+        if self.supposed.new_rows:
+            faults: dict[Key, str] = {}
+            new = self._parse(task, self.supposed.new_rows, faults)
+            for fault in faults.values():
+                raise InputError(fault)
+            differing = differing._replace(added=Baskets.joined([differing.added, new]))
+        copy = self.workspace.copy(session, task.space)
+        sides = windows.sides(session, task, copy, differing)
+        return sides and basket_diff(
+            session, task, copy, differing, sides, set_aside, self.workspace.item_ids.size
+        )
 
 
-def finished_plans(
-    context: Context,
-    session: Session,
-    pending: Pending,
-    item_ids: ItemIds,
-    planned: Sequence[Space],
-    consume: bool,
-    overrides: Mapping[Key, Row] | None = None,
-    supposed: Sequence[Row] = (),
-) -> list[Plan]:
-    """`supposed` are baskets to add that are in no table."""
-    plans = read_plans(context, session, pending, item_ids, planned, consume, overrides)
-    for number, plan in enumerate(plans):
-        plan.suppose(supposed)
-        if not plan.finish():
-            (plans[number],) = finished_plans(
-                context, session, pending.for_everything(), item_ids, [plan.space], False, overrides, supposed
-            )
-    return plans
+def _are_among(keys: Array, sought: Array) -> Array:
+    if object in (keys.dtype, sought.dtype):
+        return np.fromiter(map(set(sought.tolist()).__contains__, keys.tolist()), np.bool_, len(keys))
+    sought = np.sort(sought)
+    return sought[np.searchsorted(sought, keys).clip(max=len(sought) - 1)] == keys

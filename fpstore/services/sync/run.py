@@ -1,11 +1,13 @@
 """`sync`: one atomic transaction that brings every space up to date."""
 
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
+from dataclasses import dataclass, field
 from datetime import datetime
 from typing import TYPE_CHECKING, Any
 
+from fpstore.engine.compilation import is_compiled
 from fpstore.model.changes import Changes
 from fpstore.model.errors import FpstoreError, InputError, StoreError
 from fpstore.services.query.support import unchanged
@@ -14,6 +16,7 @@ from fpstore.services.sync.pending import Pending
 from fpstore.services.sync.triggers import check_filter, install_triggers
 from fpstore.storage.session import Busy, Session
 from fpstore.storage.source import queue
+from fpstore.storage.source.reader import reader_of
 from fpstore.storage.tables import spaces
 
 if TYPE_CHECKING:
@@ -24,43 +27,69 @@ _MENDING_TRIES = 5
 log = logging.getLogger("fpstore")
 
 
+@dataclass(frozen=True)
+class Request:
+    """What a sync is asked to do besides applying the queue."""
+
+    # New settings for the context's space.
+    settings: Mapping[str, Any] = field(default_factory=dict)
+    as_of: datetime | None = None
+    # First changes the source or the spaces, in the same transaction.
+    edit: Callable[[Session], object] | None = None
+    # Whether to try the spaces that a limit has stopped, which takes a read of the whole source.
+    retries_stopped: bool = True
+    # For spaces under repair, by id: which classes had which ids.
+    old_row_keys: Mapping[int, Any] = field(default_factory=dict)
+
+
+_PLAIN = Request()
+
+
 class _TriggersLost(Exception):
     pass
 
 
+class _NotCompiled(Exception):
+    pass
+
+
 def sync(
-    context: Context,
-    settings: dict[str, Any] | None = None,
-    as_of: datetime | None = None,
-    edit: Callable[[Session], Any] | None = None,
-    connection: "Connection | None" = None,
-    old_row_keys: dict[int, Any] | None = None,
+    context: Context, request: Request = _PLAIN, connection: "Connection | None" = None
 ) -> dict[str, Changes]:
-    """Each space's changes. `edit` first changes the source or the spaces, in the same transaction."""
+    """Each space's changes."""
 
     def work(session: Session) -> dict[str, Changes]:
-        if connection is None and edit and not session.inspect(context.head(session).source).triggers_work:
-            raise _TriggersLost
-        if edit:
-            edit(session)
-        return sync_in(context, session, settings, as_of, connection is not None, old_row_keys)
+        if request.edit:
+            if not (
+                session.is_joined or reader_of(session, context.head(session).source).health().triggers_work
+            ):
+                raise _TriggersLost
+            request.edit(session)
+        return sync_in(context, session, request)
 
-    with context.lock:
-        if connection is not None:
-            return context.database.run("write", work, connection)
-        try:
-            context.database.use_wal()
-            return _with_triggers(context, lambda: context.database.run("write" if edit else "sync", work))
-        except (FpstoreError, MemoryError) as error:
-            if not (settings or edit or isinstance(error, InputError)):
-                _record(context, str(error) if isinstance(error, FpstoreError) else "out of memory")
-            raise
+    def attempt() -> dict[str, Changes]:
+        with context.turn():
+            return context.database.run("write" if request.edit or connection else "sync", work, connection)
+
+    if request.edit or connection is not None:
+        context.compile()
+    if connection is not None:
+        return attempt()
+    try:
+        context.database.use_wal()
+        return _when_ready(context, attempt)
+    except (FpstoreError, MemoryError) as error:
+        if not (request.settings or request.edit or isinstance(error, InputError)):
+            _record(context, str(error) if isinstance(error, FpstoreError) else "out of memory")
+        raise
 
 
-def _with_triggers(context: Context, attempt: Callable[[], dict[str, Changes]]) -> dict[str, Changes]:
+def _when_ready(context: Context, attempt: Callable[[], dict[str, Changes]]) -> dict[str, Changes]:
     for _ in range(_MENDING_TRIES):
         try:
             return attempt()
+        except _NotCompiled:
+            context.compile()
         except _TriggersLost:
             log.warning(
                 "The triggers are missing or out of date; installing them and comparing every basket."
@@ -72,38 +101,39 @@ def _with_triggers(context: Context, attempt: Callable[[], dict[str, Changes]]) 
     raise StoreError("something keeps removing or disabling fpstore's triggers; stop it and sync again")
 
 
-def sync_in(
-    context: Context,
-    session: Session,
-    settings: dict[str, Any] | None = None,
-    as_of: datetime | None = None,
-    can_mend: bool = False,
-    old_row_keys: dict[int, Any] | None = None,
-) -> dict[str, Changes]:
-    head = context.head(session)
-    pending = Pending.read(session, head, as_of)
+def sync_in(context: Context, session: Session, request: Request = _PLAIN) -> dict[str, Changes]:
+    head, name = context.head(session), context.space_name
+    pending = Pending.read(session, head, request.as_of)
     if mending := not pending.health.triggers_work:
-        if not can_mend:
+        if not session.is_joined:
             raise _TriggersLost
         install_triggers(session, head.source)
-        pending = Pending.read(session, head, as_of)
-    if settings:
-        pending.change_settings(head.space(context.space_name), settings)
-        if settings.get("where"):
-            check_filter(session, head.source, pending.new_settings[context.space_name].where)
-    pending.old_row_keys = old_row_keys or {}
-    if not pending.is_empty(session):
-        from fpstore.services.sync.psm import maintain
+        pending = Pending.read(session, head, request.as_of)
+    if request.settings:
+        settings = head.space(name).settings.replaced(request.settings)
+        if request.settings.get("where"):
+            check_filter(session, head.source, settings.where)
+    going = [space for space in head.spaces if request.retries_stopped or not space.last_error]
+    tasks = pending.tasks(going, {name: request.settings} if request.settings else None)
 
-        changes = maintain(context, session, pending)
-        if mending:
-            # The caller's snapshot may be older than rows that were written with no trigger.
-            queue.add_marker(session)
-        return changes
-    if head.last_error:
-        session.start_writing()
-        spaces.record_error(session, None)
-    return {space.name: unchanged(context, space) for space in head.spaces}
+    if not (pending.backlog.changes or any(task.has_own_work for task in tasks)):
+        if head.last_error:
+            session.start_writing()
+            spaces.record_error(session, None)
+        return {space.name: unchanged(context, space) for space in head.spaces}
+    if not is_compiled():
+        raise _NotCompiled
+    from fpstore.services.sync.steps import bring_up_to_date
+
+    # An only space keeps its queue, and so catches up without reading the whole source.
+    needed = (
+        name if request.settings or request.edit else head.spaces[0].name if len(head.spaces) == 1 else None
+    )
+    changes = bring_up_to_date(context, pending, tasks, needed, request.old_row_keys)
+    if mending:
+        # The caller's snapshot may be older than rows that were written with no trigger.
+        queue.add_marker(session)
+    return changes
 
 
 def _record(context: Context, message: str) -> None:

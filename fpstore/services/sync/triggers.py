@@ -5,11 +5,12 @@ from fpstore.model.source import Source
 from fpstore.storage.session import Session, quoted
 from fpstore.storage.source import filters as source_filters
 from fpstore.storage.source import queue
+from fpstore.storage.source.reader import Selection, reader_of
 
 
 def install_triggers(session: Session, source: Source) -> None:
     """Install or mend them. The marker makes the next sync compare the whole source."""
-    for statement in session.trigger_statements(source):
+    for statement in reader_of(session, source).trigger_statements():
         session.execute(statement)
     queue.add_marker(session)
 
@@ -18,9 +19,9 @@ def check_filter(session: Session, source: Source, where: str | None) -> None:
     """Refuse an SQL condition, or the source's own, that the database cannot run or that could go stale."""
     if not (where or source.where):
         return
-    session.inspect(source)
     try:
-        session.rows(f"SELECT 1 FROM ({session.basket_query(source, [where], 'IS NULL AND 1 = 0')}) AS tried")
+        query = reader_of(session, source).basket_query([Selection(where)], "IS NULL AND 1 = 0")
+        session.rows(f"SELECT 1 FROM ({query}) AS tried")
         for condition in filter(None, (where, source.where)):
             _require_row_alone(session, source, condition)
     except session.driver_error as error:
@@ -40,7 +41,7 @@ def _require_row_alone(session: Session, source: Source, condition: str) -> None
 
 
 def index_advice(session: Session, source: Source) -> str | None:
-    health = session.inspect(source)
+    health = reader_of(session, source).health()
     if health.indexed:
         return None
     target = f"{quoted(f'{source.table}_{source.basket}_idx')} ON "

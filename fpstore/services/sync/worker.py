@@ -33,7 +33,8 @@ class Worker:
 
     def run(self, on_sync: Callable[[dict[str, Changes]], object]) -> None:
         """`on_sync` gets the spaces that a committed sync changed. Its exceptions end the work."""
-        with suppress(FpstoreError), self._context.lock:  # The first sync will report it.
+        self._context.compile()
+        with suppress(FpstoreError):  # The first sync will report it.
             self._context.database.run("read", self._warm_up)
         log.info(_stamped(f"watching {self._context.database.name}"))
         while not self._stop.is_set():
@@ -54,13 +55,11 @@ class Worker:
             self._stop.wait(max(self._interval, self._context.database.courtesy_pause()))
 
     def _warm_up(self, session: Session) -> None:
-        from fpstore.services.sync.psm import take_workspace
-
         head = self._context.head(session)
-        workspace = take_workspace(self._context, session, head)
+        workspace = self._context.take_workspace(session, head)
         for space in head.spaces:
             workspace.live(session, space)
-        self._context.workspace = workspace
+        self._context.keep(workspace)
 
     def _rest(self, error: str, seconds_spent: float) -> None:
         """Wait longer each time, but only until the database comes back or another process syncs."""

@@ -3,57 +3,59 @@
 import numpy as np
 from pyroaring import BitMap
 
-from fpstore.engine.arrays import Batch, distinct, offsets_of, resized
+from fpstore.engine.arrays import Batch, distinct, offsets_of
 from fpstore.engine.difference import Difference
 from fpstore.engine.kernels.layout import Array
-from fpstore.engine.rules import classes_with_new_rules, rules_of
-from fpstore.model.changes import CHANGE_CODES
 from fpstore.model.settings import Settings
 from fpstore.services.state.item_ids import ItemIds
-from fpstore.services.state.live_space import LiveSpace
-from fpstore.storage.session import PAGE, ROWS_AT_A_TIME, Session
+from fpstore.services.sync.psm import Update
+from fpstore.storage.session import ROWS_AT_A_TIME, Session
 from fpstore.storage.tables import patterns
-from fpstore.storage.tables.spaces import Space, clear_tables
-from fpstore.storage.tables.tidlists import EVERY_BASKET, TidLists
+from fpstore.storage.tables.spaces import clear_tables
+from fpstore.storage.tables.tidlists import EVERY_BASKET
+from fpstore.storage.writes import Writer
 
-_SPLIT = CHANGE_CODES.index(("split", "data"))
 # Smaller than an item's chunks, because a class's blob is rewritten at once.
 _CLASS_CHUNK_BITS = 16
 
 
-def _parts(length: int) -> list[slice]:
+def parts_of(length: int) -> list[slice]:
     return [slice(start, start + ROWS_AT_A_TIME) for start in range(0, length, ROWS_AT_A_TIME)]
 
 
-def _numbers_within(owners: Array) -> list[int]:
+def numbers_within(owners: Array) -> list[int]:
     """0, 1, 2, ... along each run of equal owners."""
     places = np.arange(len(owners))
     return (places - np.maximum.accumulate(places * (np.diff(owners, prepend=-1) != 0))).tolist()
 
 
 class PatternWriter:
-    """`space` is at its new version, and its copy and journal are written."""
+    def __init__(self, session: Session, writes: Writer, item_ids: ItemIds, update: Update) -> None:
+        self.session, self.writes, self.item_ids, self.update = session, writes, item_ids, update
+        self.space, self.live = update.space, update.live
+        self.engine, self.catalog = update.live.engine, update.live.engine.classes
 
-    def __init__(self, session: Session, space: Space, live: LiveSpace, item_ids: ItemIds) -> None:
-        self.session, self.space, self.live, self.item_ids = session, space, live, item_ids
-        self.engine, self.catalog = live.engine, live.engine.classes
+    def write(self) -> None:
+        self._classes(self.update.difference, self.update.class_rows.pages)
+        self._border(*self.update.border_rows)
+        self._class_tidlists(self.update.batch, self.update.old.settings)
 
     def _class_ids(self, records: Array) -> list[int]:
         return (self.live.classes.cells[records] + self.space.first_id).tolist()
 
-    def classes(self, difference: Difference, pages: Array) -> None:
+    def _classes(self, difference: Difference, pages: Array) -> None:
         session, catalog = self.session, self.catalog
         if len(catalog.removed):
             _, old, new, codes = difference.removed
             removed = self._class_ids(catalog.removed)
             rows = list(zip(removed, codes.tolist(), old.tolist(), new.tolist(), strict=True))
-            patterns.retire_classes(session, self.space, rows)
+            patterns.retire_classes(self.writes, self.space, rows)
         outdated = self._class_ids(np.concatenate([catalog.removed, catalog.reshaped]))
-        patterns.delete_by_class(session, "generators", outdated)
-        for part in _parts(len(catalog.added)):
+        patterns.delete_by_class(self.writes, "generators", outdated)
+        for part in parts_of(len(catalog.added)):
             itemsets, old, new, codes = difference.added
             closed = itemsets.taken(part)
-            session.insert(
+            self.writes.insert(
                 "fpstore_classes",
                 class_id=self._class_ids(catalog.added[part]),
                 space_id=self.space.space_id,
@@ -65,9 +67,11 @@ class PatternWriter:
                 born_new_support=new[part].tolist(),
             )
         described = np.concatenate([catalog.added, catalog.reshaped])
-        for part in _parts(len(described)):
+        for part in parts_of(len(described)):
             self._generators(described[part])
-        patterns.write_counts(session, self.space, "class_counts", pages, self.live.classes.counts)
+        patterns.write_counts(
+            self.writes, session.encoding, self.space, "class_counts", pages, self.live.classes.counts
+        )
 
     def _generators(self, records: Array) -> None:
         owners = np.repeat(records, self.engine.generator_counts(records))
@@ -75,84 +79,47 @@ class PatternWriter:
         smaller = generators.sizes < self.catalog.registry.patterns["size"][owners]
         if smaller.any():
             owners, generators = owners[smaller], generators.taken(smaller)
-            self.session.insert(
+            self.writes.insert(
                 "fpstore_generators",
                 class_id=self._class_ids(owners),
-                number=_numbers_within(owners),
+                number=numbers_within(owners),
                 items=self.item_ids.literals(self.session, generators),
                 size=generators.sizes.tolist(),
             )
 
-    def border(self, removed_cells: Array, pages: Array) -> None:
+    def _border(self, removed_cells: Array, pages: Array) -> None:
         session, row_ids, first_id = self.session, self.live.border, self.space.first_id
-        patterns.delete_border(session, (removed_cells + first_id).tolist())
-        for part in _parts(len(row_ids.catalog.added)):
+        patterns.delete_border(self.writes, (removed_cells + first_id).tolist())
+        for part in parts_of(len(row_ids.catalog.added)):
             records = row_ids.catalog.added[part]
             itemsets = row_ids.catalog.itemsets(records)
-            session.insert(
+            self.writes.insert(
                 "fpstore_border",
                 border_id=(row_ids.cells[records] + first_id).tolist(),
                 space_id=self.space.space_id,
                 items=self.item_ids.literals(session, itemsets),
                 size=itemsets.sizes.tolist(),
             )
-        patterns.write_counts(session, self.space, "border_counts", pages, row_ids.counts)
+        patterns.write_counts(
+            self.writes, session.encoding, self.space, "border_counts", pages, row_ids.counts
+        )
 
-    def rules(self, difference: Difference, before: Settings) -> None:
-        session, catalog = self.session, self.catalog
-        if self.space.settings.min_confidence is None:
-            if before.min_confidence is not None:
-                clear_tables(session, self.space, "rules", "item_counts")
-                self.live.item_counts = None
-            return
-        if before.min_confidence is None or len(catalog.added) == len(catalog):
-            clear_tables(session, self.space, "rules")
-            records = catalog.listed()
-        else:
-            splits = catalog.added[difference.added.codes == _SPLIT] if len(catalog.added) else catalog.added
-            records = classes_with_new_rules(self.engine, splits)
-            kept = np.setdiff1d(records, catalog.added, assume_unique=True)
-            patterns.delete_by_class(
-                session, "rules", self._class_ids(np.concatenate([catalog.removed, kept]))
-            )
-        for part in _parts(len(records)):
-            rules = rules_of(self.engine, records[part])
-            session.insert(
-                "fpstore_rules",
-                class_id=self._class_ids(rules.classes),
-                number=_numbers_within(rules.classes),
-                antecedent_class_id=self._class_ids(rules.antecedent_classes),
-                antecedent=self.item_ids.literals(session, rules.antecedents),
-                item_id=rules.consequents.tolist(),
-            )
-        self._item_counts()
-
-    def _item_counts(self) -> None:
-        """Only frequent items are consequents."""
-        counts = self.engine.item_counts()[self.engine.order.codes]
-        counts = resized(counts * (counts >= self.space.min_count), (len(counts) // PAGE + 1) * PAGE)
-        written, self.live.item_counts = self.live.item_counts, counts
-        if written is None or len(written) != len(counts):
-            written = np.zeros_like(counts)
-        pages = np.flatnonzero((counts != written).reshape(-1, PAGE).any(axis=1))
-        patterns.write_counts(self.session, self.space, "item_counts", pages, counts)
-
-    def class_tidlists(self, batch: Batch, before: Settings) -> None:
-        session, catalog = self.session, self.catalog
+    def _class_tidlists(self, batch: Batch, before: Settings) -> None:
+        catalog = self.catalog
         if not self.space.settings.class_tidlists:
             if before.class_tidlists:
-                clear_tables(session, self.space, "class_tidlists")
+                clear_tables(self.writes, self.space, "class_tidlists")
             return
-        patterns.delete_by_class(session, "class_tidlists", self._class_ids(catalog.removed))
-        tidlists = TidLists(session, self.space)
+        patterns.delete_by_class(self.writes, "class_tidlists", self._class_ids(catalog.removed))
+        tidlists = self.update.baskets.tidlists
         new = catalog.added if before.class_tidlists else catalog.listed()
         recounted = distinct(catalog.recounted[catalog.supports[catalog.recounted] > 0])
         touched = set(distinct(batch.slots >> _CLASS_CHUNK_BITS).tolist()) if before.class_tidlists else set()
         item_slots: dict[int, BitMap] = {}
-        for chunk in range((self.live.slots.count >> _CLASS_CHUNK_BITS) + 1):
+        for chunk in sorted({*range((self.update.baskets.slot_count >> _CLASS_CHUNK_BITS) + 1), *touched}):
             records = np.concatenate([new, recounted]) if chunk in touched else new
             span = BitMap(range(chunk << _CLASS_CHUNK_BITS, chunk + 1 << _CLASS_CHUNK_BITS))
-            for part in _parts(len(records)):
+            for part in parts_of(len(records)):
                 firsts = offsets_of(self.engine.generator_counts(records[part]))[:-1]
                 generators = self.engine.spell(self.engine.generator_nodes(records[part])[firsts]).tolist()
                 for item in {EVERY_BASKET}.union(*generators) - item_slots.keys():
@@ -162,5 +129,5 @@ class PatternWriter:
                     for items in generators
                 )
                 patterns.put_class_chunks(
-                    session, chunk, dict(zip(self._class_ids(records[part]), slots, strict=True))
+                    self.writes, chunk, dict(zip(self._class_ids(records[part]), slots, strict=True))
                 )

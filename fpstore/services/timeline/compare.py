@@ -17,11 +17,11 @@ from fpstore.model.periods import Period
 from fpstore.model.settings import Settings
 from fpstore.model.threshold import Share
 from fpstore.services.state.item_ids import ItemIds
-from fpstore.services.state.stored_baskets import checked_baskets
+from fpstore.services.state.stored_baskets import read_baskets
 from fpstore.services.timeline.periods import Calendar, total_in
 from fpstore.storage.session import Session
-from fpstore.storage.tables import chronology
 from fpstore.storage.tables.spaces import Space
+from fpstore.storage.tables.tidlists import bitmap_of
 
 
 def compare(
@@ -36,9 +36,9 @@ def compare(
     """With `closed`, only the closed patterns of each period, not all its frequent itemsets."""
     old, new = (_described(calendar, period, settings) for period in periods)
     item_ids = ItemIds(session)
-    batches = [
-        checked_baskets(chronology.baskets_in(session, space, each), item_ids.size).batch for each in periods
-    ]
+    days, slots = calendar.baskets.days, calendar.baskets.slots
+    within = (bitmap_of(slots[(days >= each.days.start) & (days < each.days.stop)]) for each in periods)
+    batches = [read_baskets(session, space, each, item_ids.size).batch for each in within]
     supports = [_mined(batch, item_ids.size, settings, closed) for batch in batches]
     itemsets = list(supports[0].keys() | supports[1].keys())
     for batch, known in zip(batches, supports, strict=True):

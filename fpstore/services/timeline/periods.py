@@ -19,9 +19,10 @@ def total_in(period: Period, counts_by_day: Counter[int]) -> int:
 
 class Calendar:
     def __init__(self, session: Session, space: Space) -> None:
-        self._source: Source = session.memo["source"]
+        self._source: Source = session.known.source or Source()
         self._space = space
-        self.counts = chronology.count_by_day(session, space)
+        self.baskets = chronology.Chronology(session, space)
+        self.counts = self.baskets.count_by_day()
         dated = self.counts.keys() - {chronology.UNDATED} if self._source.time else set()
         self._days = range(min(dated), max(dated) + 1) if dated else range(0)
 
@@ -50,6 +51,6 @@ class Calendar:
         return period.days.start < first_whole or period.days.stop > end
 
     def _window_cuts_first_day(self) -> bool:
-        if cutoff := chronology.moment_of(self._space.cutoff):
+        if cutoff := chronology.moment_of(self._space.window_start):
             return cutoff.toordinal() == self._days.start and cutoff.time() != time.min
         return self._space.settings.window.size == self._space.transactions

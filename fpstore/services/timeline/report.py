@@ -23,7 +23,7 @@ from fpstore.services.timeline.history import changes
 from fpstore.services.timeline.periods import Calendar, total_in
 from fpstore.services.timeline.trends import Trend
 from fpstore.storage.session import Session
-from fpstore.storage.tables import history, items, views
+from fpstore.storage.tables import history, labels, views
 from fpstore.storage.tables.spaces import Space
 
 _TRENDS, _CHANGED_CANDIDATES, _COMMON_CANDIDATES = 5, 4, 12
@@ -68,7 +68,7 @@ def gather(
         winners=movers.winners,
         losers=movers.losers,
         changes_caption=movers.caption,
-        labels=items.read_labels(session),
+        labels=labels.read_labels(session),
     )
 
 

@@ -5,6 +5,8 @@ from dataclasses import replace
 from functools import partial
 from itertools import pairwise
 
+import numpy as np
+
 from fpstore.engine.arrays import Batch, Itemsets
 from fpstore.engine.difference import Difference
 from fpstore.model.errors import PatternLimitError
@@ -14,11 +16,12 @@ from fpstore.services.state.context import Context
 from fpstore.services.state.item_ids import ItemIds
 from fpstore.services.state.keyed_baskets import Baskets
 from fpstore.services.state.live_space import LiveSpace
-from fpstore.services.state.stored_baskets import checked_baskets
+from fpstore.services.state.stored_baskets import read_baskets
 from fpstore.services.timeline.periods import Calendar, total_in
 from fpstore.storage.session import Session
 from fpstore.storage.tables import chronology
 from fpstore.storage.tables.spaces import Space
+from fpstore.storage.tables.tidlists import bitmap_of
 
 # A step's name, and how many baskets it takes away.
 Stride = tuple[str, int]
@@ -51,11 +54,12 @@ def walk(
     if not strides:
         return Walk([], list)
     walked = sum(size for _, size in strides)
-    reads_all = walked > _LONG_WALK * space.transactions
     item_ids, live = ItemIds(session), LiveSpace(context.head(session).seed, space.settings)
-    newest = checked_baskets(
-        chronology.newest(session, space, space.transactions if reads_all else walked), item_ids.size
-    )
+    dated = chronology.Chronology(session, space)
+    reads_all = walked > _LONG_WALK * space.transactions
+    slots = dated.slots[dated.oldest_first()[::-1][: None if reads_all else walked]]
+    newest = read_baskets(session, space, bitmap_of(slots), item_ids.size)
+    newest = newest.taken(np.searchsorted(newest.slots, slots))
     live.restore(session, space, item_ids)
     engine = live.engine
     engine.drop_border()
@@ -65,7 +69,7 @@ def walk(
 
     def take_away(start: int, end: int) -> Batch:
         batch = _leaving(newest, start, end)
-        source = live.fetcher(session, space, _leaving(newest, 0, end))
+        source = live.stored_baskets(session, space, _leaving(newest, 0, end))
         engine.update(batch, item_ids.size, settings, source)
         return batch
 

@@ -3,27 +3,30 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
+from itertools import repeat
 from typing import Any, NamedTuple
 
 import orjson
 
+from fpstore.engine.arrays import NO_BASKETS
 from fpstore.engine.trial import trial
 from fpstore.model.changes import Changes
 from fpstore.model.errors import InputError, PatternLimitError
 from fpstore.model.listing import Listing
-from fpstore.model.source import Key, Source
+from fpstore.model.source import Key
 from fpstore.model.threshold import Threshold
 from fpstore.model.timeline import SweepPoint
 from fpstore.model.times import to_micros
 from fpstore.services.state.context import Context
-from fpstore.services.state.live_space import Workspace
-from fpstore.services.state.stored_baskets import StoredBaskets
-from fpstore.services.sync.count_window import Hypothetical
-from fpstore.services.sync.pending import Pending
-from fpstore.services.sync.psm import describe_update, take_workspace
-from fpstore.services.sync.read_source import finished_plans
-from fpstore.storage.session import Row, Session
+from fpstore.services.sync.pending import Pending, Task
+from fpstore.services.sync.psm import describe_update
+from fpstore.services.sync.read_source import SourceRead, Supposed
+from fpstore.storage.session import Session
 from fpstore.storage.source import keys as source_keys
+from fpstore.storage.source.reader import SourceReader
+from fpstore.storage.tables.block_format import HIGHEST
+from fpstore.storage.tables.spaces import Space
+from fpstore.storage.writes import Row
 
 
 @dataclass
@@ -65,80 +68,83 @@ def sweep(context: Context, supposed: Supposition, thresholds: Sequence[Threshol
 
 
 def _outcomes(
-    context: Context, supposed: Supposition, alternatives: Sequence[dict[str, Any]]
+    context: Context, supposition: Supposition, alternatives: Sequence[Mapping[str, Any]]
 ) -> list[_Outcome | PatternLimitError]:
     """One for each change of settings, all on one snapshot."""
 
     def work(session: Session) -> list[_Outcome | PatternLimitError]:
         head = context.head(session)
-        space, pending = head.space(context.space_name), Pending.read(session, head, supposed.as_of)
-        overrides = _overrides(session, head.source, space.settings.where, supposed)
+        space, pending = head.space(context.space_name), Pending.read(session, head, supposition.as_of)
+        supposed = _as_rows(pending, space, supposition)
         outcomes: list[_Outcome | PatternLimitError] = []
         for given in alternatives:
-            pending.change_settings(space, given)
-            workspace = take_workspace(context, session, head)
+            workspace = context.take_workspace(session, head)
+            read = SourceRead(pending, workspace, context.progress, supposed)
             try:
-                outcomes.append(_try(context, session, workspace, pending, overrides, supposed))
-                context.workspace = workspace
+                outcomes.append(
+                    _try(context, read, pending.tasks([space], {space.name: given})[0], supposition)
+                )
             except PatternLimitError as error:
-                # The traceback would keep the spoilt engine in memory.
-                outcomes.append(error.with_traceback(None))
+                outcomes.append(error.in_space(space.name))
+                workspace.forget_engine(space)
+            workspace.item_ids.forget_unsaved()
+            context.keep(workspace)
         return outcomes
 
-    with context.lock:
+    context.compile()
+    with context.turn():
         return context.database.run("read", work)
 
 
-def _found(session: Session, source: Source, keys: list[Key]) -> list[Row]:
+def _found(reader: SourceReader, keys: list[Key]) -> list[Row]:
     """The source's row for each key."""
     # The command line cannot tell the key 7 from the key "7".
-    found = {str(row[0]): row for row in session.source_baskets(source, keys)} if keys else {}
+    found = {str(row[0]): row for row in reader.with_keys(keys)} if keys else {}
     if missing := [key for key in keys if str(key) not in found]:
         raise InputError(f"there is no transaction with tid {missing[0]!r}")
     return [found[str(key)] for key in keys]
 
 
-def _overrides(session: Session, source: Source, where: str | None, supposed: Supposition) -> dict[Key, Row]:
-    """The rows that the source would have for the deleted and replaced keys."""
-    replaced = zip(_found(session, source, list(supposed.replace)), supposed.replace.values(), strict=True)
-    overrides: dict[Key, Row] = {key: (key, orjson.dumps(items), time) for (key, _, time), items in replaced}
+def _as_rows(pending: Pending, space: Space, supposition: Supposition) -> Supposed:
+    """What the source would hold after the edits."""
+    reader, source, where = pending.reader, pending.head.source, space.settings.where
+    replaced = zip(_found(reader, list(supposition.replace)), supposition.replace.values(), strict=True)
+    rows = {key: (key, orjson.dumps(items), time) for (key, _, time), items in replaced}
     # A tid has one spelling, so it is looked up only if the space turns out not to hold it.
     deleted = (
-        [row[0] for row in _found(session, source, supposed.delete)]
+        [row[0] for row in _found(reader, supposition.delete)]
         if source.is_attached
-        else [*supposed.delete]
+        else [*supposition.delete]
     )
-    if where and overrides:
-        deleted += source_keys.filtered_out(session, source, where, list(overrides))
-    if supposed.period:
+    if where and rows:
+        deleted += source_keys.filtered_out(reader, where, list(rows))
+    if supposition.period:
         if source.time is None:
-            raise InputError("deleting by time needs a time column; attach with --time")
-        deleted += source_keys.between(session, source, *map(to_micros, supposed.period))
-    return overrides | {key: (key, None, None) for key in deleted}
+            raise InputError("deleting by time needs a time column; attach with `time`")
+        deleted += source_keys.between(reader, *map(to_micros, supposition.period))
+    now = to_micros(pending.as_of or pending.now) if source.time else None
+    new_rows = zip(_last_keys(space, len(supposition.insert)), supposition.insert, repeat(now))
+    return Supposed([*rows, *deleted], [rows[key] for key in rows.keys() - deleted], list(new_rows))
 
 
-def _try(
-    context: Context,
-    session: Session,
-    workspace: Workspace,
-    pending: Pending,
-    overrides: dict[Key, Row],
-    supposed: Supposition,
-) -> _Outcome:
-    space, item_ids = pending.head.space(context.space_name), workspace.item_ids
+def _last_keys(space: Space, count: int) -> Sequence[Key]:
+    """Of baskets with one time, those that are only supposed are the newest."""
+    if space.highest_key == HIGHEST:
+        return [b"\xff" * 8 + number.to_bytes(8) for number in range(count)]
+    return range(HIGHEST - count, HIGHEST)
+
+
+def _try(context: Context, read: SourceRead, task: Task, supposition: Supposition) -> _Outcome:
+    space, workspace, session = task.space, read.workspace, read.pending.reader.session
+    diffs = read.changes([task], consume=False).diffs
+    batch = diffs[0].batch if diffs else NO_BASKETS
+    if supposition.delete and not context.source.is_attached:
+        leaving = set(workspace.copy(session, space).keys(batch.slots[: batch.deleted]).tolist())
+        _found(read.pending.reader, [key for key in supposition.delete if key not in leaving])
     live = workspace.live(session, space)
-    now = to_micros(pending.as_of or pending.now)
-    rows = [(Hypothetical(number), items, now) for number, items in enumerate(supposed.insert)]
-    (plan,) = finished_plans(context, session, pending, item_ids, [space], False, overrides, rows)
-    if supposed.delete and not pending.head.source.is_attached:
-        leaving = set(plan.leaving.keys.tolist())
-        _found(session, pending.head.source, [key for key in supposed.delete if key not in leaving])
-    slots, settings = live.slots.copy(), plan.settings
-    batch = slots.place(plan.leaving, plan.arriving, plan.rows_stay)
-    source = StoredBaskets(session, space, slots.count, live.expense, batch)
-    with trial(live.engine, batch, item_ids.size, settings, source) as tried:
-        difference = describe_update(context, session, item_ids, tried, batch, space, space.version)
+    source = live.stored_baskets(session, space, batch)
+    with trial(live.engine, batch, workspace.item_ids.size, task.settings, source) as tried:
+        difference = describe_update(context, session, workspace.item_ids, tried, batch, space, space.version)
         generators = tried.classes.state.generators
     difference.hypothetical = True
-    item_ids.forget_unsaved()
     return _Outcome(difference, generators)

@@ -2,16 +2,14 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import pairwise
-from typing import Any
 
 from psycopg.sql import Literal
-from sqlalchemy import URL
 
 from fpstore.model.source import Source
-from fpstore.storage.database import Database
-from fpstore.storage.session import GIVE_WAY, Session, quoted, table_name
+from fpstore.storage.database import Database, Target
+from fpstore.storage.session import GIVE_WAY, Known, Session, quoted, table_name
 
 _BYTES_IN_A_RANGE = 32 << 20
 _SAMPLED_BYTES = 16 << 20
@@ -22,8 +20,8 @@ class SharedSnapshot:
     """Valid while the transaction that shared it is open. Its `repr`, which Dask logs, has no password."""
 
     name: str
-    url: URL = field(repr=False)
-    memo: dict[str, Any] = field(repr=False)
+    target: Target = field(repr=False)
+    known: Known = field(repr=False)
 
     @classmethod
     def of(cls, database: Database, session: Session, source: Source) -> "SharedSnapshot | None":
@@ -34,12 +32,14 @@ class SharedSnapshot:
         )
         if session.is_joined or session.rows(has_written, table_name(source)):
             return None
-        return cls(session.value("SELECT pg_export_snapshot()"), database.engine.url, dict(database.memo))
+        return cls(
+            session.value("SELECT pg_export_snapshot()"), database.address.target, replace(database.known)
+        )
 
     @contextmanager
     def session(self) -> Iterator[Session]:
-        with Database(self.url) as database:
-            database.memo.update(self.memo)
+        with Database(self.target) as database:
+            database.known = self.known
             with database.reading() as session:
                 session.execute(f"SET TRANSACTION SNAPSHOT '{self.name}'")
                 # An ALTER that waits for the sync holds us up: a deadlock that PostgreSQL cannot see.

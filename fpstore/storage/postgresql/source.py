@@ -7,11 +7,16 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from fpstore.model.errors import InputError, StoreError
-from fpstore.model.source import Source
+from fpstore.model.source import Key, Source
 from fpstore.storage.migrate import view_statements
-from fpstore.storage.session import Session, SourceHealth, quoted, table_name
+from fpstore.storage.postgresql.encoding import array_literal
+from fpstore.storage.postgresql.statements import columns_of
+from fpstore.storage.session import Session, quoted, table_name
 from fpstore.storage.source.checks import matching_columns, missing_source
+from fpstore.storage.source.health import SourceHealth
+from fpstore.storage.source.reader import Selection, SourceReader
 from fpstore.storage.templates import sql_text, statements
+from fpstore.storage.writes import Row
 
 _INTEGERS = ("smallint", "integer", "bigint")
 _TIMES = ("date", "timestamp without time zone", "timestamp with time zone")
@@ -35,15 +40,6 @@ class _Member(NamedTuple):
 
 def stored_key_type(key_type: str) -> str:
     return "bigint" if key_type in _INTEGERS else 'text COLLATE "C"'
-
-
-def columns_of(session: Session, table: str) -> list[str]:
-    found = session.rows(
-        "SELECT attname FROM pg_attribute WHERE attrelid = to_regclass(?) AND attnum > 0 AND NOT attisdropped"
-        " ORDER BY attnum",
-        table,
-    )
-    return [name for (name,) in found]
 
 
 def _family(session: Session, source: Source) -> list[_Member]:
@@ -85,11 +81,11 @@ def inspect(session: Session, source: Source) -> SourceHealth:
     family = _family(session, source)
     key_type = family[0].key_type
     fingerprint = hashlib.sha256(repr([member.state for member in family]).encode()).hexdigest()[:32]
-    known = session.memo.get("health")
+    known = session.known.inspection.health
     keys_fit = (known and known.fingerprint == fingerprint and known.triggers_work) or _keys_fit(
         session, key_type
     )
-    session.memo["health"] = health = SourceHealth(
+    session.known.inspection.health = health = SourceHealth(
         fingerprint=fingerprint,
         triggers_work=keys_fit and all(member.triggers_work for member in family),
         indexed=all(member.indexed for member in family),
@@ -103,7 +99,7 @@ def _keys_fit(session: Session, key_type: str) -> bool:
     stored = session.value(
         "SELECT atttypid::regtype::text FROM pg_attribute WHERE attrelid = to_regclass(?) AND"
         " attname = 'basket'",
-        f"{quoted(session.schema or '')}.fpstore_baskets",
+        f"{quoted(session.schema or '')}.fpstore_set_aside",
     )
     return stored_key_type(key_type).startswith(stored or "bigint")
 
@@ -144,3 +140,55 @@ def basket_query(source: Source, key_type: str, filters: Sequence[str | None], c
     query = f"SELECT {', '.join(columns)} FROM {table_name(source)} WHERE {key} {condition or 'IS NOT NULL'}"
     query += f" AND ({source.where}\n)" if source.where else ""
     return query + (" GROUP BY 1" if source.is_attached else "")
+
+
+def lock_source(source: Source) -> str:
+    """Runs before a sync takes its snapshot, to which TRUNCATE would show an empty table."""
+    return f"LOCK TABLE {table_name(source)} IN ACCESS SHARE MODE"
+
+
+class PostgresqlReader(SourceReader):
+    def resolved(self) -> Source:
+        return resolve(self.session, self.source)
+
+    def health(self) -> SourceHealth:
+        return inspect(self.session, self.source)
+
+    @property
+    def _last_health(self) -> SourceHealth:
+        return self.session.known.inspection.health or self.health()
+
+    def trigger_statements(self) -> list[str]:
+        return triggers(self.session, self.source)
+
+    def drop_triggers(self) -> None:
+        self.session.execute(
+            f"DROP FUNCTION IF EXISTS {quoted(self.session.schema or '')}.fpstore_enqueue() CASCADE"
+        )
+
+    def basket_query(self, selections: Sequence[Selection], condition: str | None = None) -> str:
+        filters = [selection.where for selection in selections]
+        return basket_query(self.source, self._last_health.key_type, filters, condition)
+
+    def with_keys(self, keys: Sequence[Key]) -> list[Row]:
+        # No parameter, because the user's filter may hold a question mark.
+        listed = self.session.literal(array_literal(keys))
+        return self.session.rows(self.basket_query([Selection()], f"= ANY ({listed})")) if keys else []
+
+    def queued(self, selections: Sequence[Selection], consume: bool) -> tuple[list[Key], list[list[Row]]]:
+        # One statement has one snapshot, even in a caller's READ COMMITTED transaction.
+        queued, health = "FROM fpstore_queue WHERE basket IS NOT NULL", self._last_health
+        keys = f"SELECT CAST(basket AS {health.key_type}) FROM fpstore_keys"
+        baskets = self.basket_query(
+            selections, f"= ANY (ARRAY({keys}))" if health.indexed else f"IN ({keys})"
+        )
+        taken = f"DELETE {queued} RETURNING basket" if consume else f"SELECT basket {queued}"
+        key, blanks = f"basket::{stored_key_type(health.key_type)}", ", NULL" * 2 * len(selections)
+        rows = self.session.rows(
+            f"WITH fpstore_keys AS ({taken}) SELECT * FROM ({baskets}) AS baskets"
+            f" UNION ALL SELECT {key}{blanks} FROM fpstore_keys GROUP BY basket"
+        )
+        return list({row[0] for row in rows}), self._by_selection(rows, len(selections))
+
+    def consume_queue(self) -> None:
+        self.session.execute("DELETE FROM fpstore_queue")

@@ -1,71 +1,137 @@
-"""PostgreSQL: sending statements and rows, with no prepared statement left on the server."""
+"""PostgreSQL: sending statements and rows, with no prepared statement left on the server.
+
+A statement whose result nobody reads can be *held back*, to travel with the next one.
+"""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
-from itertools import accumulate, count
+from itertools import accumulate, chain, count
 from typing import Any
 
 import psycopg
+from sqlalchemy import Connection, CursorResult, Executable
 
-from fpstore.model.patterns import Items
-from fpstore.storage.session import ROWS_AT_A_TIME, Row, Session
+from fpstore.storage.postgresql.encoding import PostgresqlEncoding, array_literal
+from fpstore.storage.session import ROWS_AT_A_TIME, Busy, Known, Session, quoted
+from fpstore.storage.writes import Row, Writes
+
+_BUSY = frozenset(["40001", "40P01", "55P03"])
+# Past these, a round trip costs less than spelling the values out.
+_LONGEST_HELD_BLOB, _MOST_HELD_ROWS = 1 << 14, 24
 
 _cursor_numbers = count()
 
 
 @lru_cache(maxsize=256)
+def _between_parameters(sql: str) -> list[str]:
+    return sql.replace("IN (?)", "= ANY (?)").split("?")
+
+
+@lru_cache(maxsize=256)
 def _numbered(sql: str) -> str:
     numbers = count(1)
-    return re.sub(r"\?", lambda _: f"${next(numbers)}", sql.replace("IN (?)", "= ANY (?)"))
+    return re.sub(r"\?", lambda _: f"${next(numbers)}", "?".join(_between_parameters(sql)))
 
 
-def array_literal(values: Iterable[Any]) -> str:
-    """An array literal, whose type the server infers. The driver's own takes ten times as long."""
-    return "{" + ",".join(str(v) if isinstance(v, int) else _quote(v) for v in values) + "}"
+def _is_short(value: Any) -> bool:
+    return not isinstance(value, bytes | memoryview) or len(value) <= _LONGEST_HELD_BLOB
 
 
-def _quote(text: str) -> str:
-    return '"' + text.replace("\\", "\\\\").replace('"', '\\"') + '"'
+class PostgresqlSession(Session):
+    dialect, encoding, driver_error = "postgresql", PostgresqlEncoding(), psycopg.Error
 
-
-class PostgresqlStatements(Session):
-    dialect, brackets, driver_error = "postgresql", "{}", psycopg.Error
+    def __init__(self, connection: Connection, known: Known, is_joined: bool = False) -> None:
+        super().__init__(connection, known, is_joined)
+        self.held: list[str] = []
+        self._holds_writes = self._has_answered = False
 
     def execute(self, sql: str, *parameters: Any, binary: bool = False) -> Any:
+        if self.held and (binary or not all(map(_is_short, parameters))):
+            self.send_held()
         cursor = psycopg.RawCursor(self.driver, row_factory=psycopg.rows.tuple_row)
-        return cursor.execute(
-            _numbered(sql) if parameters else sql, parameters or None, prepare=False, binary=binary
-        )
+        if self.held:
+            sql, parameters, self.held = ";\n".join([*self.held, self._bound(sql, parameters)]), (), []
+        try:
+            cursor.execute(
+                _numbered(sql) if parameters else sql, parameters or None, prepare=False, binary=binary
+            )
+        except psycopg.OperationalError as error:
+            # It died while it lay in the pool. Finding that out beforehand would cost a round trip.
+            if self.driver.closed and not (self._has_answered or self.is_joined):
+                raise Busy from error
+            raise
+        self._has_answered = True
+        while cursor.nextset():
+            pass
+        return cursor
+
+    def _bound(self, sql: str, parameters: Sequence[Any]) -> str:
+        if not parameters:
+            return sql
+        pieces = zip(_between_parameters(sql), [*map(self.literal, parameters), ""], strict=True)
+        return "".join(chain.from_iterable(pieces))
+
+    def send_held(self) -> None:
+        if self.held:
+            self.execute(self.held.pop())
+
+    def run(self, statement: Executable) -> "CursorResult[*tuple[Any, ...]]":
+        self.send_held()
+        return super().run(statement)
 
     def binary_rows(self, sql: str, *parameters: Any) -> list[Row]:
         return self.execute(sql, *parameters, binary=True).fetchall()
 
     def stream(self, sql: str, *parameters: Any) -> Iterator[list[Row]]:
         name = f"fpstore_{next(_cursor_numbers)}"
-        self.execute("SET LOCAL cursor_tuple_fraction = 1")
+        self.held.append("SET LOCAL cursor_tuple_fraction = 1")
         self.execute(f"DECLARE {name} NO SCROLL CURSOR FOR {sql}", *parameters)
         while rows := self.binary_rows(f"FETCH {ROWS_AT_A_TIME} FROM {name}"):
             yield rows
+            if len(rows) < ROWS_AT_A_TIME:
+                break
         self.execute(f"CLOSE {name}")
 
     def among(self, sql: str, values: Sequence[Any], *parameters: Any) -> list[Row]:
         if not len(values):
             return []
-        cursor = self.execute(sql, *parameters, array_literal(values), binary=True)
+        cursor = self.execute(sql, *parameters, array_literal(values), binary=not self.held)
         return cursor.fetchall() if cursor.pgresult.nfields else []
 
-    def with_integers(self, sql: str, rows: Sequence[tuple[int, ...]], *parameters: Any) -> None:
+    def apply(self, writes: Writes) -> None:
+        self._holds_writes = True
+        try:
+            super().apply(writes)
+        finally:
+            self._holds_writes = False
+
+    def write(self, sql: str, *parameters: Any) -> None:
+        if self._holds_writes and all(map(_is_short, parameters)):
+            self.held.append(self._bound(sql, parameters))
+        else:
+            self.execute(sql, *parameters)
+
+    def write_among(self, sql: str, values: Sequence[Any], *parameters: Any) -> None:
+        if len(values):
+            self.write(sql, *parameters, array_literal(values))
+
+    def write_integers(self, sql: str, rows: Sequence[tuple[int, ...]], *parameters: Any) -> None:
         if rows:
             names = ", ".join(f"column{number + 1}" for number in range(len(rows[0])))
             table = (
                 f"(SELECT * FROM unnest({', '.join(['?::bigint[]'] * len(rows[0]))}) AS numbers ({names}))"
             )
-            self.execute(
+            self.write(
                 sql.replace("(VALUES ?)", table), *parameters, *map(array_literal, zip(*rows, strict=True))
             )
 
     def insert_rows(self, table: str, columns: list[str], rows: Iterable[Row], count: int) -> None:
+        if self._holds_writes and count <= _MOST_HELD_ROWS:
+            values = ",".join([f"({','.join('?' * len(columns))})"] * count)
+            self.write(f"INSERT INTO {table} ({', '.join(columns)}) VALUES {values}", *chain(*rows))
+            return
+        self.send_held()
         with self.driver.cursor().copy(f"COPY {table} ({', '.join(columns)}) FROM STDIN") as copy:
             for row in rows:
                 copy.write_row(row)
@@ -73,7 +139,7 @@ class PostgresqlStatements(Session):
     def put_blobs(self, table: str, column: str, blobs: list[bytes], **key: Sequence[int]) -> None:
         # One binary value, cut up by the server.
         names, sizes = ", ".join(key), list(map(len, blobs))
-        self.execute(
+        self.write(
             f"INSERT INTO {table} ({names}, {column}) SELECT {names}, substring(?::bytea FROM start FOR size)"
             f" FROM unnest(?::int[], ?::int[]{', ?::bigint[]' * len(key)}) AS given (start, size, {names})"
             f" ON CONFLICT ({names}) DO UPDATE SET {column} = excluded.{column}",
@@ -81,22 +147,41 @@ class PostgresqlStatements(Session):
             *map(array_literal, (list(accumulate(sizes, initial=1))[:-1], sizes, *key.values())),
         )
 
-    def encode_counts(self, pages: Any) -> list[bytes]:
-        return pages.astype("<i4").view(f"V{4 * pages.shape[1]}").ravel().tolist()
-
     @staticmethod
-    def quote_item(item: str) -> bytes:
-        return _quote(item).encode()
-
-    def basket_literals(self, baskets: list[list[str]]) -> list[str]:
-        escaped = (
-            "\0".join(basket).replace("\\", "\\\\").replace('"', '\\"').replace("\0", '","')
-            for basket in baskets
-        )
-        return [f'{{"{items}"}}' if basket else "{}" for basket, items in zip(baskets, escaped, strict=True)]
-
-    def parse_items(self, values: Iterable[Any]) -> Iterator[Items]:
-        return map(tuple, values)
+    def is_busy(error: BaseException) -> bool:
+        return getattr(error, "sqlstate", None) in _BUSY
 
     def literal(self, value: Any) -> str:
+        if type(value) is int and value >= 0:
+            return str(value)
+        if isinstance(value, bytes | memoryview):
+            return f"decode('{value.hex()}', 'hex')"
         return psycopg.sql.Literal(value).as_string(self.driver)
+
+    def qualified(self, name: str) -> str:
+        return f"{quoted(self.schema or '')}.{quoted(name)}"
+
+    def columns_of(self, table: str) -> list[str]:
+        return columns_of(self, self.qualified(table))
+
+    def own_objects(self) -> list[tuple[str, str]]:
+        return self.rows(
+            "SELECT CASE relkind WHEN 'v' THEN 'VIEW' ELSE 'TABLE' END, relname::text FROM pg_class"
+            " WHERE relkind IN ('r', 'v') AND relnamespace = to_regnamespace(?)"
+            " UNION SELECT 'FUNCTION', proname::text FROM pg_proc WHERE pronamespace = to_regnamespace(?)",
+            *[quoted(self.schema or "")] * 2,
+        )
+
+    def schema_statements(self) -> list[str]:
+        name = quoted(self.schema or "")
+        # IF NOT EXISTS would need the right to create schemas even when this one is there.
+        return [] if self.value("SELECT to_regnamespace(?) IS NOT NULL", name) else [f"CREATE SCHEMA {name}"]
+
+
+def columns_of(session: Session, table: str) -> list[str]:
+    found = session.rows(
+        "SELECT attname FROM pg_attribute WHERE attrelid = to_regclass(?) AND attnum > 0 AND NOT attisdropped"
+        " ORDER BY attnum",
+        table,
+    )
+    return [name for (name,) in found]

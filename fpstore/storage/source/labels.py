@@ -2,11 +2,12 @@
 
 from fpstore.model.source import Source
 from fpstore.storage.session import Session, quoted, table_name
+from fpstore.storage.source.reader import reader_of
 
 
 def label_counts(session: Session, table: str, item: str, label: str) -> dict[tuple[str, str], int]:
     """How many rows give each item each label."""
-    found = session.resolve(Source(table, basket=item, item=label, time=None))
+    found = reader_of(session, Source(table, basket=item, item=label, time=None)).resolved()
     exactly = "BINARY" if session.dialect == "sqlite" else '"C"'
     code, text = (f"CAST({quoted(column)} AS TEXT) COLLATE {exactly}" for column in found.columns)
     rows = session.rows(

@@ -14,13 +14,27 @@ _UPDATES_IN_A_STATEMENT = 256
 _UPDATED_ROW = {"sqlite": "(?, ?, ?)", "postgresql": "(?::bigint, ?::text[], ?::timestamptz)"}
 
 
+def _reserve_tids(session: Session, count: int) -> Sequence[int]:
+    if session.dialect == "postgresql":
+        return session.value(
+            "SELECT ARRAY(SELECT nextval((SELECT pg_get_serial_sequence('transactions', 'tid')::regclass))"
+            " FROM generate_series(1, ?::int))",
+            count,
+        )
+    last = session.value(
+        "SELECT max(coalesce((SELECT max(tid) FROM transactions), 0),"
+        " coalesce((SELECT seq FROM sqlite_sequence WHERE name = 'transactions'), 0))"
+    )
+    return range(last + 1, last + 1 + count)
+
+
 def insert(session: Session, chunk: BasketChunk, now: datetime) -> Sequence[int]:
     """Returns the new tids. A basket with no time gets `now`."""
-    tids, default = session.reserve_tids(len(chunk.items)), sql_time(now)
+    tids, default = _reserve_tids(session, len(chunk.items)), sql_time(now)
     session.insert(
         "transactions",
         tid=tids,
-        items=session.basket_literals(chunk.items),
+        items=session.encoding.basket_literals(chunk.items),
         occurred_at=[sql_time(time) if time else default for time in chunk.times] if chunk.times else default,
         **({"source_key": chunk.keys} if chunk.keys else {}),
     )
@@ -36,7 +50,7 @@ def with_source_keys(session: Session, keys: Sequence[str]) -> dict[str, tuple[i
     """(tid, items, time) by key."""
     query = "SELECT source_key, tid, items, occurred_at FROM transactions WHERE source_key IN (?)"
     rows = session.among(query, keys)
-    items = session.parse_items(row[2] for row in rows)
+    items = session.encoding.parse_items(row[2] for row in rows)
     return {key: (tid, basket, time) for (key, tid, _, time), basket in zip(rows, items, strict=True)}
 
 
@@ -52,7 +66,7 @@ def update(session: Session, changed: Sequence[tuple[int, list[str], datetime | 
     """Each change is (tid, items, time). Without a time, the basket keeps its own."""
     for start in range(0, len(changed), _UPDATES_IN_A_STATEMENT):
         tids, baskets, times = zip(*changed[start : start + _UPDATES_IN_A_STATEMENT], strict=True)
-        literals = session.basket_literals(list(baskets))
+        literals = session.encoding.basket_literals(list(baskets))
         rows = zip(tids, literals, [time and sql_time(time) for time in times], strict=True)
         session.execute(
             "UPDATE transactions SET items = given.column2,"

@@ -2,16 +2,20 @@
 
 import hashlib
 import re
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import lru_cache
 from itertools import accumulate
 from typing import NamedTuple
 
 from fpstore.model.errors import InputError, StoreError
-from fpstore.model.source import Source
-from fpstore.storage.session import Session, SourceHealth, quoted
+from fpstore.model.source import Key, Source
+from fpstore.storage.session import Session, quoted
 from fpstore.storage.source.checks import matching_columns, missing_source
+from fpstore.storage.source.health import SourceHealth
+from fpstore.storage.source.reader import Selection, SourceReader
 from fpstore.storage.templates import statements
+from fpstore.storage.writes import Row, Writer
 
 _COMMENT = r"--[^\n]*|/\*.*?(?:\*/|\Z)"
 _TOKEN = re.compile(rf"""{_COMMENT}|(?:'[^']*')+|(?:"[^"]*")+|(?:`[^`]*`)+|\[[^]]*]|[\w$]+|.""", re.S)
@@ -34,17 +38,18 @@ def inspect(session: Session, source: Source) -> SourceHealth:
         "SELECT name, sql FROM sqlite_master WHERE tbl_name = ? ORDER BY name", source.table
     )
     state = (session.value("PRAGMA schema_version"), objects)
-    if session.memo.get("schema") != state:
+    if (last := session.known.inspection).schema != state:
         if not set(source.columns) <= set(session.columns_of(source.table)):
             raise StoreError(missing_source(source))
         installed = {sql for name, sql in objects if name.startswith("fpstore_")}
-        session.memo["health"] = SourceHealth(
+        last.health = SourceHealth(
             fingerprint=hashlib.sha256(repr(state).encode()).hexdigest()[:32],
             triggers_work=installed == set(triggers(session, source)),
             indexed=_is_indexed(session, source),
         )
-        session.memo["schema"] = state
-    return session.memo["health"]
+        last.schema = state
+    assert last.health is not None
+    return last.health
 
 
 def _is_indexed(session: Session, source: Source) -> bool:
@@ -185,3 +190,42 @@ def basket_query(source: Source, filters: tuple[str | None, ...], condition: str
     query = f"SELECT {', '.join(columns)} FROM {table} WHERE {key} {condition or 'IS NOT NULL'}"
     query += f" AND ({source.where}\n)" if source.where else ""
     return query + (f" GROUP BY {key} COLLATE BINARY" if source.is_attached else "")
+
+
+class SqliteReader(SourceReader):
+    _consumed: int | None = None
+
+    def resolved(self) -> Source:
+        return resolve(self.session, self.source)
+
+    def health(self) -> SourceHealth:
+        return inspect(self.session, self.source)
+
+    def trigger_statements(self) -> list[str]:
+        return [*trigger_drops(self.session), *triggers(self.session, self.source)]
+
+    def drop_triggers(self) -> None:
+        for statement in trigger_drops(self.session):
+            self.session.execute(statement)
+
+    def basket_query(self, selections: Sequence[Selection], condition: str | None = None) -> str:
+        return basket_query(self.source, tuple(selection.where for selection in selections), condition)
+
+    def with_keys(self, keys: Sequence[Key]) -> list[Row]:
+        return self.session.among(self.basket_query([Selection()], "IN (?)"), keys)
+
+    def queued(self, selections: Sequence[Selection], consume: bool) -> tuple[list[Key], list[list[Row]]]:
+        if consume:
+            self.consume_queue()
+        queued = self.session.rows("SELECT DISTINCT basket FROM fpstore_queue WHERE basket IS NOT NULL")
+        rows = self.session.rows(self.basket_query(selections, "IN (SELECT basket FROM fpstore_queue)"))
+        # A column's own collation may match more keys than were queued.
+        return list({row[0] for row in queued + rows}), self._by_selection(rows, len(selections))
+
+    def consume_queue(self) -> None:
+        # Writers take turns, so later commits have higher row ids.
+        self._consumed = self.session.value("SELECT max(rowid) FROM fpstore_queue")
+
+    def write_consumed(self, writer: Writer) -> None:
+        if self._consumed is not None:
+            writer.write("DELETE FROM fpstore_queue WHERE rowid <= ?", self._consumed)

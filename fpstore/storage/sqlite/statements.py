@@ -1,4 +1,4 @@
-"""SQLite: compute on a WAL snapshot with no lock held, then write under BEGIN IMMEDIATE."""
+"""SQLite: sending statements and rows."""
 
 import sqlite3
 import time
@@ -7,13 +7,10 @@ from contextlib import suppress
 from itertools import chain, islice
 from typing import Any
 
-import orjson
-
 from fpstore.model.errors import StoreError
-from fpstore.model.patterns import Items
-from fpstore.model.source import Key, Source
-from fpstore.storage.session import ROWS_AT_A_TIME, Busy, Mode, Row, Session, SourceHealth
-from fpstore.storage.sqlite import source as sqlite_source
+from fpstore.storage.session import ROWS_AT_A_TIME, Busy, Session
+from fpstore.storage.sqlite.encoding import SqliteEncoding
+from fpstore.storage.writes import Row
 
 # Few statement shapes, so that the driver's cache holds them all.
 _LIST_SIZES = (1, 8, 32, 128, 512)
@@ -34,11 +31,9 @@ def _text_or_bytes(data: bytes) -> str | bytes:
 
 
 class SqliteSession(Session):
-    dialect, brackets, driver_error = "sqlite", "[]", sqlite3.Error
+    dialect, encoding, driver_error = "sqlite", SqliteEncoding(), sqlite3.Error
 
-    _writing = False
-    _claimed: int | None = None
-    _locked_at: float | None = None
+    locked_at: float | None = None
 
     def execute(self, sql: str, *parameters: Any) -> sqlite3.Cursor:
         return self.driver.execute(sql, parameters)
@@ -49,14 +44,14 @@ class SqliteSession(Session):
     def _fetch(self, fetch: Callable[..., list[Row]], *size: int) -> list[Row]:
         """A key that is not UTF-8 must not fail every sync. It restarts the work with a slower decoder."""
         usual = self.driver.text_factory
-        if "bad_text" in self.memo:
+        if self.known.has_bad_text:
             self.driver.text_factory = _text_or_bytes
         try:
             return fetch(*size)
         except sqlite3.OperationalError as error:
             if not str(error).startswith("Could not decode"):
                 raise
-            self.memo["bad_text"] = True
+            self.known.has_bad_text = True
             raise Busy from None
         finally:
             self.driver.text_factory = usual
@@ -80,7 +75,13 @@ class SqliteSession(Session):
             found += self.rows(statement, *parameters, *part, *part[-1:] * (size - len(part)))
         return found
 
-    def with_integers(self, sql: str, rows: Sequence[tuple[int, ...]], *parameters: Any) -> None:
+    def write(self, sql: str, *parameters: Any) -> None:
+        self.execute(sql, *parameters)
+
+    def write_among(self, sql: str, values: Sequence[Any], *parameters: Any) -> None:
+        self.among(sql, values, *parameters)
+
+    def write_integers(self, sql: str, rows: Sequence[tuple[int, ...]], *parameters: Any) -> None:
         if rows:
             statement = sql.replace("(VALUES ?)", f"(VALUES ({'?,' * (len(rows[0]) - 1)}?))")
             self.driver.executemany(statement, (parameters + row for row in rows))
@@ -100,30 +101,6 @@ class SqliteSession(Session):
     def put_blobs(self, table: str, column: str, blobs: list[bytes], **key: Sequence[int]) -> None:
         self.insert_rows(table, [*key, column], zip(*key.values(), blobs, strict=True), len(blobs), "REPLACE")
 
-    def encode_counts(self, pages: Any) -> list[bytes]:
-        import numpy as np
-
-        width = len(str(pages.max()))
-        digits = np.empty((*pages.shape, width), np.uint8)
-        for place in range(width - 1, -1, -1):
-            tens = pages // 10
-            digits[..., place] = pages - tens * 10 + ord("0")
-            pages = tens
-        return digits.reshape(len(digits), -1).view(f"V{digits[0].size}").ravel().tolist()
-
-    @staticmethod
-    def quote_item(item: str) -> bytes:
-        return orjson.dumps(item)
-
-    def basket_literals(self, baskets: list[list[str]]) -> list[str]:
-        return list(map(bytes.decode, map(orjson.dumps, baskets)))
-
-    def parse_items(self, values: Iterable[Any]) -> Iterator[Items]:
-        return map(tuple, map(orjson.loads, values))
-
-    def has_table(self, name: str) -> bool:
-        return bool(self.columns_of(name))
-
     def columns_of(self, table: str) -> list[str]:
         return [name for (name,) in self.rows("SELECT name FROM pragma_table_xinfo(?)", table)]
 
@@ -134,86 +111,17 @@ class SqliteSession(Session):
         # Older versions leave a number a number.
         return self.value("SELECT CAST(quote(?) AS TEXT)", value)
 
-    def _lock(self) -> None:
+    def lock(self) -> None:
         self.execute("BEGIN IMMEDIATE")
-        self._writing, self._locked_at = True, time.monotonic()
+        self.locked_at = time.monotonic()
 
-    def begin(self, mode: Mode) -> None:
-        # An application's engine may begin by itself, but not IMMEDIATE.
-        self._was_begun = self.driver.in_transaction
-        if self._was_begun:
-            self.execute("ROLLBACK")
-        if mode in ("read", "sync"):
-            self.execute("BEGIN")
-        else:
-            self._lock()
-
-    def finish(self, commit: bool) -> None:
-        if self.driver.in_transaction:
-            self.execute("COMMIT" if commit else "ROLLBACK")
-        if self._locked_at is not None:
-            self.memo["writers_turn_ends"] = 2 * time.monotonic() - self._locked_at
-        if self._was_begun:
-            self.execute("BEGIN")
-
-    def prepare_to_join(self, mode: Mode) -> None:
-        if not self.driver.in_transaction:
-            self._lock()
-
-    def join(self, mode: Mode) -> None:
-        self._writing = True
-        self.execute("SAVEPOINT fpstore")
-
-    def start_writing(self) -> None:
-        if not self._writing:
-            self.execute("COMMIT")
-            self._lock()
-        if self._claimed is not None:
-            self.execute("DELETE FROM fpstore_queue WHERE rowid <= ?", self._claimed)
-            self._claimed = None
+    def start_writing(self) -> bool:
+        if self.is_joined or self.locked_at is not None:
+            return False
+        self.execute("COMMIT")
+        self.lock()
+        return True
 
     @staticmethod
     def is_busy(error: BaseException) -> bool:
         return getattr(error, "sqlite_errorcode", 0) & 0xFF == sqlite3.SQLITE_BUSY
-
-    def resolve(self, source: Source) -> Source:
-        return sqlite_source.resolve(self, source)
-
-    def inspect(self, source: Source) -> SourceHealth:
-        return sqlite_source.inspect(self, source)
-
-    def trigger_statements(self, source: Source) -> list[str]:
-        return [*sqlite_source.trigger_drops(self), *sqlite_source.triggers(self, source)]
-
-    def drop_triggers(self) -> None:
-        for statement in sqlite_source.trigger_drops(self):
-            self.execute(statement)
-
-    def basket_query(
-        self, source: Source, filters: Sequence[str | None], condition: str | None = None
-    ) -> str:
-        return sqlite_source.basket_query(source, tuple(filters), condition)
-
-    def source_baskets(self, source: Source, keys: Sequence[Key]) -> list[Row]:
-        return self.among(self.basket_query(source, [None], "IN (?)"), keys)
-
-    def queued_baskets(
-        self, source: Source, health: SourceHealth, filters: Sequence[str | None], consume: bool
-    ) -> tuple[list[Key], list[Row]]:
-        if consume:
-            self.claim_queue()
-        keys = [
-            key for (key,) in self.rows("SELECT DISTINCT basket FROM fpstore_queue WHERE basket IS NOT NULL")
-        ]
-        return keys, self.rows(self.basket_query(source, filters, "IN (SELECT basket FROM fpstore_queue)"))
-
-    def claim_queue(self) -> None:
-        # Writers take turns, so later commits have higher row ids.
-        self._claimed = self.value("SELECT max(rowid) FROM fpstore_queue")
-
-    def reserve_tids(self, count: int) -> Sequence[int]:
-        last = self.value(
-            "SELECT max(coalesce((SELECT max(tid) FROM transactions), 0),"
-            " coalesce((SELECT seq FROM sqlite_sequence WHERE name = 'transactions'), 0))"
-        )
-        return range(last + 1, last + 1 + count)

@@ -2,18 +2,22 @@
 
 from datetime import datetime
 
+from sqlalchemy import select
+
 from fpstore.model.changes import ClassChange
 from fpstore.model.timeline import Run
 from fpstore.model.times import parse_moment, sql_time
 from fpstore.storage.session import Session
+from fpstore.storage.tables import schema
 from fpstore.storage.tables.spaces import Space
 from fpstore.storage.tables.views import read_view
+from fpstore.storage.writes import Writer
 
 
 def add_run(
-    session: Session, space: Space, finished_at: datetime, inserted: int, deleted: int, seconds: float
+    writer: Writer, space: Space, finished_at: datetime, inserted: int, deleted: int, seconds: float
 ) -> None:
-    session.execute(
+    writer.write(
         "INSERT INTO fpstore_runs (space_id, version, finished_at, inserted, deleted,"
         " transactions, min_count, seconds)"
         " VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
@@ -28,31 +32,29 @@ def add_run(
     )
 
 
-def prune(session: Session, space: Space, now: datetime) -> int:
-    """Drop the runs and retired classes that are past retention. Returns the last version dropped, or 0."""
-    settings = space.settings
-    first_kept = session.value(
-        "SELECT version FROM fpstore_runs WHERE space_id = ? AND version > ? AND finished_at >= ?"
-        " ORDER BY version LIMIT 1",
-        space.space_id,
+def prune(writer: Writer, space: Space, now: datetime) -> None:
+    """Drop what is past retention, but no journal row that the blobs or the snapshot still need."""
+    settings, in_space = space.settings, f"space_id = {space.space_id:d}"
+    writer.write(
+        f"DELETE FROM fpstore_runs WHERE {in_space} AND version < coalesce((SELECT version FROM fpstore_runs"
+        f" WHERE {in_space} AND version > ? AND finished_at >= ? ORDER BY version LIMIT 1), ?)",
         space.version - settings.history_versions,
         sql_time(now - settings.history),
+        space.version,
     )
-    last_dropped = int(first_kept or space.version) - 1
-    if last_dropped:
-        for table in ("fpstore_runs", "fpstore_retired"):
-            session.execute(
-                f"DELETE FROM {table} WHERE space_id = ? AND version <= ?", space.space_id, last_dropped
-            )
-    return last_dropped
+    is_past = f"{in_space} AND version < (SELECT min(version) FROM fpstore_runs WHERE {in_space})"
+    writer.write(f"DELETE FROM fpstore_retired WHERE {is_past}")
+    caught_up = min(space.snapshot_version, space.tidlists_version)
+    writer.write(f"DELETE FROM fpstore_journal WHERE {is_past} AND version <= ?", caught_up)
 
 
 def read_runs(session: Session, space: Space) -> list[Run]:
     """Oldest first."""
-    query = f"SELECT {', '.join(Run._fields)} FROM fpstore_runs WHERE space_id = ? ORDER BY version"
+    runs = schema.runs.c
+    query = select(*(runs[name] for name in Run._fields)).where(runs.space_id == space.space_id)
     return [
         Run(version, parse_moment(finished_at), *rest)
-        for version, finished_at, *rest in session.rows(query, space.space_id)
+        for version, finished_at, *rest in session.run(query.order_by(runs.version))
     ]
 
 

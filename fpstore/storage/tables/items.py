@@ -1,8 +1,12 @@
-"""The items' ids, which all spaces share, and their display labels."""
+"""The items' ids, which all spaces share."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
+
+from sqlalchemy import select
 
 from fpstore.storage.session import Session
+from fpstore.storage.tables import schema
+from fpstore.storage.writes import Writer
 
 
 def item_count(session: Session) -> int:
@@ -20,7 +24,7 @@ def names_of(session: Session, ids: Sequence[int]) -> dict[int, str]:
 
 
 def all_names(session: Session) -> list[str]:
-    return [item for (item,) in session.rows("SELECT item FROM fpstore_items")]
+    return list(session.run(select(schema.items.c.item)).scalars())
 
 
 def free_ids(session: Session, count: int, after: int) -> list[int]:
@@ -28,9 +32,9 @@ def free_ids(session: Session, count: int, after: int) -> list[int]:
     return [item for (item,) in session.rows(query, after, count)]
 
 
-def add_items(session: Session, ids: list[int], items: list[str], reused: list[int]) -> None:
-    session.among("DELETE FROM fpstore_free_items WHERE item_id IN (?)", reused)
-    session.insert("fpstore_items", item_id=ids, item=items)
+def add_items(writer: Writer, ids: list[int], items: list[str], reused: list[int]) -> None:
+    writer.write_among("DELETE FROM fpstore_free_items WHERE item_id IN (?)", reused)
+    writer.insert("fpstore_items", item_id=ids, item=items)
 
 
 def free(session: Session, ids: list[int]) -> None:
@@ -38,12 +42,3 @@ def free(session: Session, ids: list[int]) -> None:
     session.among("DELETE FROM fpstore_items WHERE item_id IN (?)", ids)
     session.execute("DELETE FROM fpstore_free_items")
     session.insert("fpstore_free_items", item_id=ids)
-
-
-def read_labels(session: Session) -> dict[str, str]:
-    return dict(session.rows("SELECT item, label FROM fpstore_labels"))
-
-
-def save_labels(session: Session, labels: Mapping[str, str]) -> None:
-    session.among("DELETE FROM fpstore_labels WHERE item IN (?)", list(labels))
-    session.insert("fpstore_labels", item=list(labels), label=list(labels.values()))

@@ -8,9 +8,12 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
+from sqlalchemy import func, select
 
 from fpstore.storage.session import Session
+from fpstore.storage.tables import schema
 from fpstore.storage.tables.spaces import Space
+from fpstore.storage.writes import Writer
 
 INT32 = np.dtype("<i4")
 _BASKETS_IN_A_PART = 1 << 18
@@ -43,10 +46,10 @@ class Events(NamedTuple):
         return np.searchsorted(np.cumsum(self.sizes), np.flatnonzero(self.items == item), side="right")
 
 
-def append(session: Session, space: Space, events: Events, births: bytes) -> None:
+def append(writer: Writer, space: Space, events: Events, births: bytes) -> None:
     """Record the space's newest version, whose deletions come first. `births` is kept as it is."""
     for number, part in enumerate(events.parts()):
-        session.execute(
+        writer.write(
             "INSERT INTO fpstore_journal (space_id, version, part, deleted, slots, sizes, items, births)"
             " VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
             space.space_id,
@@ -89,9 +92,9 @@ def items(session: Session, space: Space) -> Iterator[Any]:
             yield np.frombuffer(blob, INT32)
 
 
-def forget(session: Session, space: Space, last_version: int) -> None:
-    """Drop old versions, but none that the blobs or the snapshot still need."""
-    last_version = min(last_version, space.snapshot_version, space.tidlists_version)
-    session.execute(
-        "DELETE FROM fpstore_journal WHERE space_id = ? AND version <= ?", space.space_id, last_version
-    )
+def count_versions(session: Session, space: Space, after: int) -> int:
+    journal = schema.journal.c
+    versions = select(func.count(journal.version.distinct()))
+    return session.run(
+        versions.where(journal.space_id == space.space_id, journal.version > after)
+    ).scalar_one()

@@ -3,32 +3,36 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from fpstore.storage.session import PAGE, Row, Session
+from fpstore.storage.encoding import Encoding
+from fpstore.storage.session import PAGE, Session
 from fpstore.storage.tables.spaces import Space
+from fpstore.storage.writes import Row, Writer
 
 _PAGES_AT_A_TIME = 1 << 13
 
 
-def write_counts(session: Session, space: Space, table: str, pages: Any, counts: Any) -> None:
+def write_counts(
+    writer: Writer, encoding: Encoding, space: Space, table: str, pages: Any, counts: Any
+) -> None:
     """Write these pages of a flat array of supports."""
     by_page = counts.reshape(-1, PAGE)
     for start in range(0, len(pages), _PAGES_AT_A_TIME):
         part = pages[start : start + _PAGES_AT_A_TIME]
-        blobs = session.encode_counts(by_page[part])
-        session.put_blobs(f"fpstore_{table}", "counts", blobs, page=(part + space.first_id // PAGE).tolist())
+        blobs = encoding.encode_counts(by_page[part])
+        writer.put_blobs(f"fpstore_{table}", "counts", blobs, page=(part + space.first_id // PAGE).tolist())
 
 
-def delete_by_class(session: Session, table: str, class_ids: Sequence[int]) -> None:
-    session.among(f"DELETE FROM fpstore_{table} WHERE class_id IN (?)", class_ids)
+def delete_by_class(writer: Writer, table: str, class_ids: Sequence[int]) -> None:
+    writer.write_among(f"DELETE FROM fpstore_{table} WHERE class_id IN (?)", class_ids)
 
 
-def delete_border(session: Session, border_ids: Sequence[int]) -> None:
-    session.among("DELETE FROM fpstore_border WHERE border_id IN (?)", border_ids)
+def delete_border(writer: Writer, border_ids: Sequence[int]) -> None:
+    writer.write_among("DELETE FROM fpstore_border WHERE border_id IN (?)", border_ids)
 
 
-def retire_classes(session: Session, space: Space, rows: list[tuple[int, int, int, int]]) -> None:
+def retire_classes(writer: Writer, space: Space, rows: list[tuple[int, int, int, int]]) -> None:
     """Move classes to the history. A row is (class id, change code, old support, new support)."""
-    session.with_integers(
+    writer.write_integers(
         "INSERT INTO fpstore_retired (space_id, version, class_id, items, retired_as,"
         " old_support, new_support,"
         " born, born_as, born_old_support, born_new_support)"
@@ -37,7 +41,7 @@ def retire_classes(session: Session, space: Space, rows: list[tuple[int, int, in
         rows,
         space.version,
     )
-    delete_by_class(session, "classes", [row[0] for row in rows])
+    delete_by_class(writer, "classes", [row[0] for row in rows])
 
 
 def listed(session: Session, space: Space, table: str) -> Iterator[list[Row]]:
@@ -49,12 +53,12 @@ def listed(session: Session, space: Space, table: str) -> Iterator[list[Row]]:
     )
 
 
-def put_class_chunks(session: Session, chunk: int, slots: dict[int, Any]) -> None:
+def put_class_chunks(writer: Writer, chunk: int, slots: dict[int, Any]) -> None:
     """Write one chunk of these classes' TID-lists, given as bitmaps."""
     empty = [class_id for class_id, bitmap in slots.items() if not bitmap]
-    session.among("DELETE FROM fpstore_class_tidlists WHERE chunk = ? AND class_id IN (?)", empty, chunk)
+    writer.write_among("DELETE FROM fpstore_class_tidlists WHERE chunk = ? AND class_id IN (?)", empty, chunk)
     blobs = {class_id: bitmap.serialize() for class_id, bitmap in slots.items() if bitmap}
-    session.put_blobs(
+    writer.put_blobs(
         "fpstore_class_tidlists", "slots", [*blobs.values()], class_id=[*blobs], chunk=[chunk] * len(blobs)
     )
 

@@ -6,6 +6,7 @@ from xxhash import xxh3_128_hexdigest
 
 from fpstore.storage.session import Session
 from fpstore.storage.tables.spaces import Space, clear_tables
+from fpstore.storage.writes import Writer
 
 _PART_BYTES = 1 << 22
 
@@ -14,12 +15,12 @@ def _checksum(space: Space, stamp: str, data: memoryview | bytearray) -> str:
     return f"{stamp} {space.snapshot_version} {xxh3_128_hexdigest(data)}"
 
 
-def save(session: Session, space: Space, stamp: str, arrays: Mapping[str, memoryview]) -> None:
-    clear_tables(session, space, "snapshots")
+def save(writer: Writer, space: Space, stamp: str, arrays: Mapping[str, memoryview]) -> None:
+    clear_tables(writer, space, "snapshots")
     for name, data in arrays.items():
         checksum = _checksum(space, stamp, data)
         for part, start in enumerate(range(0, max(1, len(data)), _PART_BYTES)):
-            session.execute(
+            writer.write(
                 "INSERT INTO fpstore_snapshots (space_id, name, part, checksum, data) VALUES (?, ?, ?, ?, ?)",
                 space.space_id,
                 name,

@@ -9,6 +9,7 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 
 import orjson
+from sqlalchemy import Column, Table, func, select
 
 from fpstore.model.errors import InputError, StoreError
 from fpstore.model.settings import Settings
@@ -16,16 +17,19 @@ from fpstore.model.source import ItemColumns, Source
 from fpstore.model.threshold import Threshold
 from fpstore.model.times import sql_time
 from fpstore.model.window import Window
-from fpstore.storage.migrate import VERSION_TABLE, known_format
-from fpstore.storage.session import PAGE, SPACE_IDS, Busy, Session
+from fpstore.storage.migrate import known_format
+from fpstore.storage.session import PAGE, SPACE_IDS, Session
+from fpstore.storage.tables import schema
+from fpstore.storage.tables.schema import VERSION_TABLE
+from fpstore.storage.writes import Writer
+
+# The hierarchy of the items that the store was attached or loaded with.
+STORES_HIERARCHY = -1
 
 
-@dataclass(slots=True)
+@dataclass(frozen=True, slots=True)
 class Space:
-    """`cutoff` is where its time window began. A lag counts the baskets journalled since that version.
-
-    `waiting_added` counts from when the reserve of a window of the last N was last cut back.
-    """
+    """Times are in microseconds."""
 
     space_id: int
     name: str
@@ -33,14 +37,27 @@ class Space:
     version: int = 0
     transactions: int = 0
     min_count: int = 1
+    min_count_reason: str | None = None
     classes: int = 0
-    cutoff: int | None = None
+    # No basket from before the start is held, and none from after the end is counted.
+    window_start: int | None = None
+    window_end: int | None = None
+    # The first is known only under a window of time. The second is None if no basket waits.
+    oldest_counted: int | None = None
+    oldest_waiting: int | None = None
+    # Whether the source has older baskets than a window of the last N has in reserve.
+    reserve_is_cut: int = False
+    # No integer key that is held is higher. None if no basket ever was.
+    highest_key: int | None = None
+    # A lag counts the baskets journalled since that version.
     snapshot_version: int = 0
     snapshot_lag: int = 0
     tidlists_version: int = 0
     tidlists_lag: int = 0
-    waiting_added: int = 0
-    waiting_dropped: int = 0
+    # Whether the queue no longer names all that it lacks, so that it must be compared with the whole source.
+    is_behind: int = True
+    # The limit that stopped it.
+    last_error: str | None = None
 
     @property
     def is_built(self) -> bool:
@@ -55,8 +72,19 @@ class Space:
     def id_range(self) -> tuple[int, int]:
         return self.first_id, self.first_id + SPACE_IDS - 1
 
+    @property
+    def hierarchy(self) -> int:
+        """Which rows of fpstore_groups hold for its items."""
+        return self.space_id if self.settings.items else STORES_HIERARCHY
+
 
 _PROGRESS = [field.name for field in dataclasses.fields(Space)][3:]
+_HEAD = (
+    f"SELECT source, seed, token, fingerprint, h.last_error, (SELECT version_num FROM {VERSION_TABLE}),"
+    " EXISTS (SELECT 1 FROM fpstore_set_aside),"
+    f" space_id, name, settings, s.{', s.'.join(_PROGRESS)}"
+    " FROM fpstore_store h CROSS JOIN fpstore_spaces s ORDER BY space_id"
+)
 
 
 class Head(NamedTuple):
@@ -67,6 +95,7 @@ class Head(NamedTuple):
     token: str
     fingerprint: str | None
     last_error: str | None
+    has_set_aside: bool
     spaces: list[Space]
 
     def space(self, name: str) -> Space:
@@ -91,7 +120,7 @@ def _from_json(value: Any) -> Any:
     return timedelta(**value) if "seconds" in value else Fraction(value["fraction"])
 
 
-@lru_cache(maxsize=64)
+@lru_cache(maxsize=4096)
 def _settings(text: str) -> Settings:
     return Settings(**{name: _from_json(value) for name, value in orjson.loads(text).items()})
 
@@ -103,23 +132,16 @@ def _source(text: str) -> Source:
 
 def read_head(session: Session) -> Head | None:
     """None if the tables are there, but no store was set up in them."""
-    store = session.rows(
-        f"SELECT source, seed, token, fingerprint, last_error, (SELECT version_num FROM {VERSION_TABLE})"
-        " FROM fpstore_store"
-    )
-    if not store:
+    if not (rows := session.rows(_HEAD)):
         return None
-    source, seed, token, fingerprint, last_error, revision = store[0]
+    source, seed, token, fingerprint, last_error, revision, has_set_aside = rows[0][:7]
     # A newer release can upgrade the store while this process has it open.
     known_format(revision)
-    rows = session.rows(
-        f"SELECT space_id, name, settings, {', '.join(_PROGRESS)} FROM fpstore_spaces ORDER BY 1"
-    )
     try:
-        spaces = [Space(space_id, name, _settings(text), *rest) for space_id, name, text, *rest in rows]
-        return Head(_source(source), seed, token, fingerprint, last_error, spaces)
-    except (ValueError, TypeError, KeyError, AttributeError):
-        raise StoreError("the store's settings are damaged; uninstall it and make it again") from None
+        spaces = [Space(row[7], row[8], _settings(row[9]), *row[10:]) for row in rows]
+        return Head(_source(source), seed, token, fingerprint, last_error, has_set_aside, spaces)
+    except (ValueError, TypeError, KeyError, AttributeError) as error:
+        raise StoreError("the store's settings are damaged; uninstall it and make it again") from error
 
 
 def head_row(source: Source) -> dict[str, Any]:
@@ -133,100 +155,136 @@ def head_row(source: Source) -> dict[str, Any]:
 
 def create_head(session: Session, source: Source) -> None:
     session.insert("fpstore_store", **head_row(source))
+    session.known.source = source
 
 
-def swap_token(session: Session, old_token: str, fingerprint: str | None) -> str:
-    token = secrets.token_hex(16)
-    swapped = session.execute(
-        "UPDATE fpstore_store SET token = ?, fingerprint = ?, last_error = NULL, last_error_at = NULL"
-        " WHERE token = ?",
-        token,
-        fingerprint,
-        old_token,
-    )
-    if not swapped.rowcount:
-        raise Busy
+def save_source(session: Session, source: Source) -> None:
+    """The next sync compares everything."""
+    session.run(schema.store.update().values(source=head_row(source)["source"], fingerprint=None))
+    session.known.source = source
+
+
+def read_token(session: Session) -> str | None:
+    return session.value("SELECT token FROM fpstore_store")
+
+
+def renew_token(writer: Writer) -> str:
+    """Tell other processes that what they have in memory no longer holds."""
+    writer.write("UPDATE fpstore_store SET token = ?", token := secrets.token_hex(16))
     return token
 
 
-def record_error(session: Session, message: str | None) -> None:
+def record_sync(writer: Writer, fingerprint: str | None, now: datetime) -> str:
+    """Renews the token too."""
+    writer.write(
+        "UPDATE fpstore_store SET token = ?, fingerprint = ?, synced_at = ?,"
+        " last_error = NULL, last_error_at = NULL",
+        token := secrets.token_hex(16),
+        fingerprint,
+        sql_time(now),
+    )
+    return token
+
+
+def record_error(writer: Writer, message: str | None) -> None:
     moment = message and sql_time(datetime.now(UTC))
-    session.execute("UPDATE fpstore_store SET last_error = ?, last_error_at = ?", message, moment)
+    writer.write("UPDATE fpstore_store SET last_error = ?, last_error_at = ?", message, moment)
 
 
-def _setting_columns(settings: Settings) -> dict[str, Any]:
+def stop_space(writer: Writer, space: Space, message: str) -> None:
+    """It stays as the last sync left it, while the others go on."""
+    writer.write(
+        "UPDATE fpstore_spaces SET is_behind = 1, last_error = ?, stopped_at = CASE WHEN last_error IS NULL"
+        " THEN (SELECT synced_at FROM fpstore_store) ELSE stopped_at END WHERE space_id = ?",
+        message,
+        space.space_id,
+    )
+
+
+def _setting_columns(space: Space) -> dict[str, Any]:
+    settings = space.settings
     share, confidence = settings.threshold.share, settings.min_confidence
     return {
         "settings": orjson.dumps(settings, default=_as_json).decode(),
         "min_support": share and float(share),
         "confidence_numerator": None if confidence is None else confidence.numerator,
         "confidence_denominator": None if confidence is None else confidence.denominator,
+        "partners": settings.partners,
+        "max_size": settings.max_size,
+        "hierarchy": space.hierarchy,
     }
 
 
+def _progress_columns(space: Space) -> dict[str, Any]:
+    return {name: int(value) if type(value := getattr(space, name)) is bool else value for name in _PROGRESS}
+
+
 def space_row(space: Space) -> dict[str, Any]:
-    columns = {column: getattr(space, column) for column in ("space_id", "name", *_PROGRESS)}
-    return columns | _setting_columns(space.settings)
+    return (
+        {"space_id": space.space_id, "name": space.name} | _progress_columns(space) | _setting_columns(space)
+    )
 
 
 def add_space(session: Session, name: str, settings: Settings) -> Space:
-    space = Space(session.value("SELECT coalesce(max(space_id) + 1, 0) FROM fpstore_spaces"), name, settings)
+    space_id = session.run(select(func.coalesce(func.max(schema.spaces.c.space_id) + 1, 0))).scalar_one()
+    space = Space(space_id, name, settings, min_count=settings.threshold.min_count(0))
     session.insert("fpstore_spaces", **space_row(space))
-    if session.dialect == "postgresql":
+    if session.dialect == "postgresql" and space_id.bit_count() <= 1:
         # Autovacuum ignores so small a table, and the views' plans depend on its size.
         session.execute("ANALYZE fpstore_spaces")
     return space
 
 
-def save_space(session: Session, space: Space, synced_at: datetime, with_settings: bool) -> None:
-    columns = {column: getattr(space, column) for column in _PROGRESS} | {"synced_at": sql_time(synced_at)}
-    columns |= _setting_columns(space.settings) if with_settings else {}
-    assignments = ", ".join(f"{column} = ?" for column in columns)
-    session.execute(
-        f"UPDATE fpstore_spaces SET {assignments} WHERE space_id = ?", *columns.values(), space.space_id
-    )
+def save_space(writer: Writer, space: Space, old: Space | None) -> None:
+    """Write what differs from `old`, or all."""
+    columns = _progress_columns(space)
+    if old:
+        columns = {name: value for name, value in columns.items() if value != getattr(old, name)}
+    if not old or space.settings != old.settings:
+        columns |= _setting_columns(space)
+    if columns:
+        assignments = ", ".join(f"{column} = ?" for column in columns)
+        writer.write(
+            f"UPDATE fpstore_spaces SET {assignments} WHERE space_id = ?", *columns.values(), space.space_id
+        )
 
 
 def has_stray_columns(session: Session, space: Space) -> bool:
     """Whether the columns that repeat the settings for the views disagree with them."""
-    expected = _setting_columns(space.settings)
+    expected, table = _setting_columns(space), schema.spaces.c
     del expected["settings"]
-    found = session.rows(
-        f"SELECT {', '.join(expected)} FROM fpstore_spaces WHERE space_id = ?", space.space_id
-    )
-    return found != [tuple(expected.values())]
+    found = session.run(select(*(table[name] for name in expected)).where(table.space_id == space.space_id))
+    return tuple(found.one()) != tuple(expected.values())
 
 
-_TABLES_BY_SPACE = ("waiting", "set_aside", "tidlists", "runs", "retired", "journal", "snapshots")
-_TABLES_BY_ID = {
-    "baskets": "basket_id",
-    "departed": "basket_id",
-    "classes": "class_id",
-    "generators": "class_id",
-    "class_tidlists": "class_id",
-    "rules": "class_id",
-    "border": "border_id",
-    "class_counts": "page",
-    "border_counts": "page",
-    "item_counts": "page",
-}
+def _rows_of(table: Table, space: Space) -> tuple[Column[int], int, int] | None:
+    """The column whose range picks a space's rows. None for a table that is the whole store's."""
+    for column in table.primary_key or table.c:
+        if column.name == "space_id" and table is not schema.spaces:
+            return column, space.space_id, space.space_id
+        if column.name in ("class_id", "border_id", "block_id"):
+            return column, *space.id_range
+        if column.name == "page":
+            return column, space.id_range[0] // PAGE, space.id_range[1] // PAGE
+    return None
 
 
-def clear_tables(session: Session, space: Space, *tables: str) -> None:
-    """Delete a space's rows from these fpstore_* tables, or from all."""
-    for table in tables or (*_TABLES_BY_SPACE, *_TABLES_BY_ID):
-        if column := _TABLES_BY_ID.get(table):
-            bounds = (bound // (PAGE if column == "page" else 1) for bound in space.id_range)
-            session.execute(f"DELETE FROM fpstore_{table} WHERE {column} BETWEEN ? AND ?", *bounds)
-        else:
-            session.execute(f"DELETE FROM fpstore_{table} WHERE space_id = ?", space.space_id)
+def clear_tables(writer: Writer, space: Space, *names: str) -> None:
+    """Delete a space's rows from these fpstore_* tables, or from all that have such rows."""
+    tables = schema.metadata.tables
+    for table in [tables[f"fpstore_{name}"] for name in names] or tables.values():
+        if rows := _rows_of(table, space):
+            writer.write(f"DELETE FROM {table.name} WHERE {rows[0].name} BETWEEN ? AND ?", *rows[1:])
 
 
-def count_rows(session: Session, space: Space, table: str) -> int:
-    query = f"SELECT count(*) FROM fpstore_{table} WHERE {_TABLES_BY_ID[table]} BETWEEN ? AND ?"
-    return int(session.value(query, *space.id_range))
+def count_rows(session: Session, space: Space, name: str) -> int:
+    rows = _rows_of(schema.metadata.tables[f"fpstore_{name}"], space)
+    assert rows is not None
+    return session.run(select(func.count()).where(rows[0].between(*rows[1:]))).scalar_one()
 
 
 def drop_space(session: Session, space: Space) -> None:
     clear_tables(session, space)
-    session.execute("DELETE FROM fpstore_spaces WHERE space_id = ?", space.space_id)
+    for table in (schema.groups, schema.labels):
+        session.run(table.delete().where(table.c.hierarchy == space.space_id))
+    session.run(schema.spaces.delete().where(schema.spaces.c.space_id == space.space_id))

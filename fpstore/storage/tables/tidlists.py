@@ -15,6 +15,7 @@ from fpstore.storage.session import Session
 from fpstore.storage.tables import journal
 from fpstore.storage.tables.journal import Events
 from fpstore.storage.tables.spaces import Space
+from fpstore.storage.writes import Writer
 
 CHUNK_BITS = 18
 # The pseudo-item that every basket holds.
@@ -25,11 +26,15 @@ def bitmap_of(slots: Any) -> BitMap:
     return BitMap(array("I", slots.astype(np.uint32).tobytes()))
 
 
+def slot_array(slots: BitMap) -> Any:
+    return np.frombuffer(slots.to_array(), np.uint32).astype(np.int64)
+
+
 def _read(blob: bytes) -> BitMap:
     try:
         return BitMap.deserialize(blob)
-    except (ValueError, IndexError):
-        raise StoreError("the stored TID-lists are damaged; run verify --repair") from None
+    except (ValueError, IndexError, TypeError) as error:
+        raise StoreError("the stored TID-lists are damaged; run verify --repair") from error
 
 
 def _odd_ones(values: Any) -> Any:
@@ -120,33 +125,29 @@ def _flips_by_item(all_events: list[Events]) -> dict[int, BitMap]:
     return found
 
 
-def apply_events(session: Session, space: Space, events: Events) -> None:
+def apply_events(session: Session, writer: Writer, space: Space, events: Events) -> None:
     """Rewrite the blobs that the events touch."""
+    by_chunk: dict[int, dict[int, BitMap]] = {}
     for chunk, bitmaps in _flips(events):
-        _flip_chunk(session, space, chunk, bitmaps)
+        if (earlier := by_chunk.setdefault(chunk, bitmaps)) is not bitmaps:
+            for item, bitmap in bitmaps.items():
+                earlier[item] = earlier[item] ^ bitmap if item in earlier else bitmap
+    while by_chunk:
+        _flip_chunk(session, writer, space, *by_chunk.popitem())
 
 
 def _run_starts(values: Any) -> list[int]:
     return [0, *(np.flatnonzero(values[1:] != values[:-1]) + 1).tolist(), len(values)] if len(values) else []
 
 
-def _flip_chunk(session: Session, space: Space, chunk: int, bitmaps: dict[int, BitMap]) -> None:
-    where, emptied = f"FROM fpstore_tidlists WHERE space_id = {space.space_id} AND chunk = {chunk}", []
-    if not session.rows(f"SELECT 1 {where} LIMIT 1"):
-        blobs = list(map(BitMap.serialize, bitmaps.values()))
-        session.insert(
-            "fpstore_tidlists", space_id=space.space_id, chunk=chunk, item_id=list(bitmaps), slots=blobs
-        )
-        return
-    for item, blob in session.among(f"SELECT item_id, slots {where} AND item_id IN (?)", list(bitmaps)):
-        bitmaps[item] ^= _read(blob)
-        if not bitmaps[item]:
-            emptied.append(item)
-            del bitmaps[item]
-    session.among(f"DELETE {where} AND item_id IN (?)", emptied)
-    key = {
-        "space_id": [space.space_id] * len(bitmaps),
-        "chunk": [chunk] * len(bitmaps),
-        "item_id": list(bitmaps),
-    }
-    session.put_blobs("fpstore_tidlists", "slots", list(map(BitMap.serialize, bitmaps.values())), **key)
+def _flip_chunk(session: Session, writer: Writer, space: Space, chunk: int, flips: dict[int, BitMap]) -> None:
+    where = f"FROM fpstore_tidlists WHERE space_id = {space.space_id} AND chunk = {chunk}"
+    if session.rows(f"SELECT 1 {where} LIMIT 1"):
+        stored = session.among(f"SELECT item_id, slots {where} AND item_id IN (?)", list(flips))
+        for item, blob in stored:
+            flips[item] ^= _read(blob)
+        writer.write_among(f"DELETE {where} AND item_id IN (?)", [item for item, _ in stored])
+    blobs = {item: slots.serialize() for item, slots in flips.items() if slots}
+    writer.insert(
+        "fpstore_tidlists", space_id=space.space_id, chunk=chunk, item_id=[*blobs], slots=[*blobs.values()]
+    )

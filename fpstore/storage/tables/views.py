@@ -7,8 +7,9 @@ from operator import itemgetter
 from typing import Any, NamedTuple
 
 from fpstore.model.patterns import EquivalenceClass
-from fpstore.storage.session import Row, Session
+from fpstore.storage.session import Session
 from fpstore.storage.tables.spaces import Space
+from fpstore.storage.writes import Row
 
 _PATTERN_VIEWS = {
     "closed": ("fp_classes", "items, size, support, class_id"),
@@ -30,7 +31,7 @@ def _sought(session: Session, items: Iterable[str]) -> list[str]:
     """The parameters of one `_HOLDS_ITEM` for each item."""
     if session.dialect != "sqlite":
         return list(items)
-    return [form for item in items for form in (session.quote_item(item).decode(), item)]
+    return [form for item in items for form in (session.encoding.quote_item(item).decode(), item)]
 
 
 class Selection(NamedTuple):
@@ -57,7 +58,7 @@ def read_view(
         f"SELECT {columns} FROM {view} WHERE space = ? {rest}", space.name, *parameters
     ):
         itemsets, *others = zip(*rows, strict=True)
-        yield from zip(session.parse_items(itemsets), *others, strict=True)
+        yield from zip(session.encoding.parse_items(itemsets), *others, strict=True)
 
 
 def read_classes(session: Session, space: Space) -> list[EquivalenceClass]:
@@ -65,7 +66,7 @@ def read_classes(session: Session, space: Space) -> list[EquivalenceClass]:
     generators = {}
     query = "SELECT class_id, items FROM fpstore_generators WHERE class_id BETWEEN ? AND ? ORDER BY class_id"
     rows = session.binary_rows(query, *space.id_range)
-    owned = zip(map(itemgetter(0), rows), session.parse_items(map(itemgetter(1), rows)), strict=True)
+    owned = zip(map(itemgetter(0), rows), session.encoding.parse_items(map(itemgetter(1), rows)), strict=True)
     for class_id, group in groupby(owned, itemgetter(0)):
         generators[class_id] = tuple(sorted(map(itemgetter(1), group)))
     classes = [
