@@ -1,9 +1,9 @@
 """Random baskets and thresholds for the property tests."""
 
 
-def random_baskets(rng):
+def random_baskets(rng, sizes=(2, 7)):
     """A source of baskets with skewed, drifting and tied items, so that classes split and merge."""
-    names = rng.sample("abcdefgh", rng.randint(2, 7))
+    names = rng.sample("abcdefghijklmnop"[: sizes[1] + 1], rng.randint(*sizes))
     chances = {name: rng.choice([0.05, 0.2, 0.5, 0.8, 0.95, 1]) for name in names}
     implied = {rng.choice(names): rng.choice(names) for _ in range(rng.randint(0, 3))}
 
@@ -17,6 +17,12 @@ def random_baskets(rng):
         ]
 
     return draw
+
+
+def wide_baskets(rng, count, items=60):
+    """As in a young shop: a few baskets hold most of the items, and the others a handful."""
+    chances = rng.choices([0.02, 0.1, 0.5, 0.85], [3, 5, 1, 2], k=count)
+    return [[item for item in range(items) if rng.random() < chance] for chance in chances]
 
 
 def random_threshold(rng, scale):

@@ -36,22 +36,28 @@ class PatternSpace:
         min_count: int | None = None,
         border_floor: Share | None = None,
         max_patterns: int | None = None,
+        *,
+        target_patterns: int | None = None,
+        max_size: int | None = None,
     ) -> None:
+        """With no threshold, the minimum count is chosen for the default target."""
         self._settings = Settings().replaced(
             {
                 "min_support": min_support,
                 "min_count": min_count,
+                "target_patterns": target_patterns,
                 "border_floor": border_floor,
                 "max_patterns": max_patterns,
+                "max_size": max_size,
             }
         )
         self._numbering, self._next_tid, self._version, self._seed = Numbering(), 0, 0, new_seed()
-        self._build(self._arriving(baskets))
+        self._build(self._arriving(baskets), self._settings)
         self._next_tid = self._engine.transactions
 
-    def _build(self, baskets: Batch) -> None:
-        self._engine = Maintainer(self._seed, self._settings, keep_border=False)
-        self._engine.build(baskets, len(self._numbering.names), self._settings)
+    def _build(self, baskets: Batch, settings: Settings) -> None:
+        self._engine = Maintainer(self._seed, settings, keep_border=False)
+        self._engine.build(baskets, len(self._numbering.names), settings)
 
     def __len__(self) -> int:
         return len(self._engine.classes)
@@ -73,10 +79,13 @@ class PatternSpace:
         delete: Iterable[int] | None = None,
         min_support: Share | None = None,
         min_count: int | None = None,
+        *,
+        target_patterns: int | None = None,
     ) -> Changes:
         """Apply any mix of new baskets, deleted tids and a new threshold. An error changes nothing."""
         engine, settings = self._engine, self._settings
-        if (threshold := settings.threshold.replaced(min_support, min_count)) is not settings.threshold:
+        threshold = settings.threshold.replaced(min_support, min_count, target_patterns)
+        if threshold is not settings.threshold:
             settings = replace(settings, threshold=threshold)
         if delete is None:
             batch = NO_BASKETS if insert is None else self._arriving(insert)
@@ -89,7 +98,7 @@ class PatternSpace:
         try:
             engine.update(batch, len(self._numbering.names), settings)
         except BaseException:
-            self._build(data.baskets_before(batch, rows))
+            self._build(data.baskets_before(batch, rows), self._settings.at(old_min_count))
             raise
         self._settings = settings
         self._next_tid += len(batch.slots) - batch.deleted
@@ -135,22 +144,17 @@ class PatternSpace:
         return Batch(encoded, np.arange(self._next_tid, self._next_tid + len(baskets)))
 
     def _encode(self, baskets: list[Collection[Item]]) -> Itemsets:
-        numbering = self._numbering
         try:
-            encoded = numbering.encode(baskets)
+            return self._numbering.encode(baskets)
         except TypeError as error:
-            raise InputError(f"an item must be a plain value such as text or a number ({error})") from None
-        if None not in numbering:
-            return encoded
-        del numbering[None]
-        return numbering.encode([[item for item in basket if item is not None] for basket in baskets])
+            raise InputError(f"an item must be a plain value such as text or a number ({error})") from error
 
     def _leaving(self, tids: Iterable[int]) -> Batch:
         require_collection(tids, "the tids to delete")
         try:
             slots = np.array(list(dict.fromkeys(map(index, tids))), np.int64)
         except (TypeError, OverflowError) as error:
-            raise InputError(f"a tid must be a whole number ({error})") from None
+            raise InputError(f"a tid must be a whole number ({error})") from error
         assert self._engine.data is not None
         return self._engine.data.baskets_leaving(slots)
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fpstore.engine.arrays import Itemsets, counters, keys_of, resized
+from fpstore.engine.arrays import Itemsets, counters, distinct, keys_of, resized
 from fpstore.engine.kernels import layout
 from fpstore.engine.kernels.layout import Array, Registry
 
@@ -40,9 +40,10 @@ class Catalog:
                 tallies=resized(registry.tallies, room),
                 # A class can be recounted, dissolved and listed again in one update.
                 recounted=resized(registry.recounted, 2 * room, state.recounted),
+                reshaped=resized(registry.reshaped, 2 * room, state.reshaped),
                 **{
                     name: resized(getattr(registry, name), room, getattr(state, name))
-                    for name in ("free", "added", "removed", "reshaped")
+                    for name in ("free", "added", "removed")
                 },
             )
         if state.pool + state.pool_needed > len(registry.pool):
@@ -55,6 +56,25 @@ class Catalog:
             pool[:used], registry.patterns["start"][held] = packed.items, packed.offsets[:-1]
             registry = registry._replace(pool=pool)
         self.registry = registry
+
+    def net_events(self) -> None:
+        """Make the events of an update's several visits those of one: what came and went never was."""
+        state, is_listed = self.state, self.supports != 0
+        was_listed = self.registry.tallies["previous"] != 0
+        fleeting = self.added[~is_listed[self.added]]
+        self.registry.free[state.free : state.free + len(fleeting)] = fleeting
+        state.free += len(fleeting)
+        kept = is_listed & was_listed
+        for name, stays in (
+            ("added", is_listed),
+            ("removed", was_listed),
+            ("recounted", kept),
+            ("reshaped", kept),
+        ):
+            records = distinct(self._events(name))
+            records = records[stays[records]]
+            getattr(self.registry, name)[: len(records)] = records
+            setattr(state, name, len(records))
 
     def _events(self, name: str) -> Array:
         return getattr(self.registry, name)[: getattr(self.state, name)]

@@ -10,10 +10,12 @@ from typing import Any
 
 import numpy as np
 
+from fpstore.engine.allowance import Allowance
 from fpstore.engine.arrays import Batch, Itemsets, offsets_of
-from fpstore.engine.build import Allowance, Grown, Levels, Partition, census, grow_partition, partition_codes
+from fpstore.engine.build import Grown, LocalGrowth, Partition, census, grow_partition, partition_codes
 from fpstore.engine.data import Resident
 from fpstore.engine.kernels.layout import Array
+from fpstore.engine.levels import Levels
 from fpstore.engine.order import Order
 
 _CELLS_IN_A_PARTITION = 10_000_000
@@ -41,6 +43,9 @@ def grow_on_cluster(
     client: Any, parts: Sequence[Any], item_count: int, seed: Array, levels: Levels, allowance: Allowance
 ) -> Grown:
     """`parts` are futures of batches. Dask computes again whatever a lost worker held."""
+    if levels.lean:
+        # It is kept up from the baskets themselves, so this process needs them all anyway.
+        return LocalGrowth(Batch.joined(client.gather(list(parts))), item_count, seed)(levels, allowance)
     submit = partial(client.submit, pure=False)
     counts, low, high = np.zeros(item_count, np.int64), 0, 0
     for counting in [submit(partial(census, item_count=item_count, seed=seed), part) for part in parts]:
@@ -64,9 +69,9 @@ def grow_on_cluster(
     try:
         for number, future in enumerate(growing):
             partitions.append(future.result())
-            allowance.check(number, len(partitions[-1].nodes), len(partitions[-1].entries))
+            allowance.check(number, partitions[-1].nodes, len(partitions[-1].entries))
     finally:
         client.cancel(growing)
     by_code = np.zeros(order.room, np.int32)
     by_code[order.codes[:item_count]] = counts
-    return Grown(order, by_code, partitions, (low, high))
+    return Grown(order, by_code, partitions, (low, high), None)

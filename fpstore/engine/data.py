@@ -12,6 +12,7 @@ from fpstore.engine.kernels.tables import (
     absorb_batch,
     draw_weights,
     fill_bitmap,
+    fill_bitmaps,
     index_baskets,
     release_batch,
     spell_rows,
@@ -21,7 +22,7 @@ from fpstore.model.errors import InputError
 
 # Column 0 means "no bitmap"; a cache line's worth keeps the others aligned.
 _FIRST_COLUMN = 8
-_MAX_BITMAP_WORDS = 1 << 26
+_FEW_WORDS, _MAX_BITMAP_WORDS = 1 << 21, 1 << 26
 
 
 class BasketSource(Protocol):
@@ -82,15 +83,15 @@ class _Data:
         self._words_used = _FIRST_COLUMN
         self.bitmaps = Bitmaps(np.zeros(order.room, np.int64), np.zeros(_FIRST_COLUMN, np.uint64), weights)
 
-    def _add_bitmap(self, code: int, rows: Array, slots: Array) -> None:
-        column = self._words_used
-        self._words_used += self._stride
+    def _add_columns(self, codes: Array) -> None:
+        """Give these codes empty bitmaps."""
+        first = self._words_used
+        self._words_used += self._stride * len(codes)
         if self._words_used > len(self.bitmaps.words):
             self.bitmaps = self.bitmaps._replace(
-                words=resized(self.bitmaps.words, 2 * self._words_used, column)
+                words=resized(self.bitmaps.words, 2 * self._words_used, first)
             )
-        self.bitmaps.columns[code] = column
-        fill_bitmap(self.bitmaps.words, column, rows, slots)
+        self.bitmaps.columns[codes] = first + self._stride * np.arange(len(codes))
 
 
 class Resident(_Data):
@@ -100,6 +101,7 @@ class Resident(_Data):
         table = _indexed(baskets, order, spare=1)
         super().__init__(table, order, table.weights)
         self._state = counters(table.state)
+        self._absorbed: Table | None = None
         highest = int(baskets.slots.max(initial=0))
         # Rows count from 1 here: pages of zeros cost nothing, and a long stream leaves many slots behind.
         self.row_of = np.zeros(highest + len(table.slots), np.int32)
@@ -114,16 +116,34 @@ class Resident(_Data):
         return (self.rows + 63) >> 6
 
     def absorb(self, batch: Table, deleted: int) -> bool:
-        return bool(absorb_batch(self.table, self.bitmaps, self.row_of, batch, deleted))
+        """With too little room, changes nothing and returns False."""
+        fits = absorb_batch(self.table, self.bitmaps, self.row_of, batch, deleted)
+        self._absorbed = batch if fits else None
+        return fits
 
-    def release(self, batch: Table, former_rows: Array) -> None:
-        release_batch(self.table, self.bitmaps, self.row_of, batch, former_rows)
+    def before_absorbing(self, batch: Batch) -> Callable[[], None]:
+        """Returns what takes the batch back out, if it has been absorbed by then."""
+        self._absorbed, former_rows = None, self.row_of[batch.slots[: batch.deleted]]
+
+        def release() -> None:
+            if self._absorbed:
+                release_batch(self.table, self.bitmaps, self.row_of, self._absorbed, former_rows)
+
+        return release
 
     def supply(self, wanted: Array) -> None:
-        table = self.table
-        for code in np.flatnonzero(wanted & WANTS_BITMAP).tolist():
-            start, size, _ = table.lists[code].item()
-            self._add_bitmap(code, table.postings[start : start + size], table.slots)
+        self._add_bitmaps(np.flatnonzero(wanted & WANTS_BITMAP))
+
+    def supply_affordable(self, codes: Array) -> None:
+        """Bitmaps for the first of these codes, in about as much memory as the baskets have."""
+        self._add_bitmaps(
+            codes[: min(len(self.table.cells) + _FEW_WORDS, _MAX_BITMAP_WORDS // 2) // self._stride]
+        )
+
+    def _add_bitmaps(self, codes: Array) -> None:
+        if len(codes := codes[self.bitmaps.columns[codes] == 0]):
+            self._add_columns(codes)
+            fill_bitmaps(self.table, self.bitmaps, codes)
 
     def slots_with(self, item: int) -> Array:
         start, size, _ = self.table.lists[self.order.codes[item]].item()
@@ -167,14 +187,15 @@ class Fetched(_Data):
             _indexed(NO_BASKETS, order, spare=0), order, np.empty(source.slot_count, layout.WEIGHT)
         )
         self._source = source
-        self._all_live = np.zeros(source.slot_count, np.int32)
         self.width = (source.slot_count + 63) >> 6
 
     def supply(self, wanted: Array) -> None:
         ids = self.order.ids
-        for code in np.flatnonzero(wanted & WANTS_BITMAP).tolist():
-            if self._words_used == _FIRST_COLUMN:
-                draw_weights(self.bitmaps.weights, self.order.seed)
-            self._add_bitmap(code, self._source.slots_with(int(ids[code])), self._all_live)
+        codes = np.flatnonzero(wanted & WANTS_BITMAP)
+        if len(codes) and self._words_used == _FIRST_COLUMN:
+            draw_weights(self.bitmaps.weights, self.order.seed)
+        self._add_columns(codes)
+        for item, column in zip(ids[codes].tolist(), self.bitmaps.columns[codes].tolist(), strict=True):
+            fill_bitmap(self.bitmaps.words, column, self._source.slots_with(item))
         if new_items := ids[np.flatnonzero(wanted & WANTS_ROWS)].tolist():
             self.table = _indexed(self._source.baskets_with(new_items), self.order, spare=0)

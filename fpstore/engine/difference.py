@@ -60,6 +60,7 @@ class Difference(Changes):
     ) -> None:
         catalog = engine.classes
         super().__init__(engine.transactions, engine.min_count, len(engine.classes), closed_patterns)
+        self.max_size = engine.settings.max_size
         self.deleted, self.inserted = batch.deleted, len(batch.slots) - batch.deleted
         self._batch, self._old_min_count, self._pool = batch, old_min_count, catalog.registry.pool
         self._name, self._from_nothing = name, self.transactions == batch.growth

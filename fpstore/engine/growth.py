@@ -13,10 +13,6 @@ from fpstore.engine.kernels.push import SLICE_WORDS
 from fpstore.engine.kernels.settle import settle
 
 
-class TreeTooLarge(Exception):
-    """The tree outgrew its allowance."""
-
-
 def new_tree(counts: Array, node_room: int, entry_room: int) -> Tree:
     """A tree with only its root, whose entries have these counts."""
     entries = np.empty(entry_room, layout.ENTRY)
@@ -44,6 +40,16 @@ def assemble_tree(state: Array, nodes: Array, entries: Array, item_room: int) ->
         is_pending,
         new_trail(0, 0),
     )
+
+
+def copied(tree: Tree) -> Tree:
+    """Of a tree between two updates."""
+    state = tree.state[0]
+    nodes = resized(tree.nodes, len(tree.nodes), state["nodes"])
+    entries = resized(tree.entries, len(tree.entries), state["entries"])
+    copy = assemble_tree(tree.state.copy(), nodes, entries, len(tree.pending))
+    copy.free[: state["free"]] = tree.free[: state["free"]]
+    return copy
 
 
 def new_trail(nodes: int, entries: int) -> Trail:
@@ -128,6 +134,7 @@ def new_scratch(item_room: int) -> Scratch:
         gains=np.zeros(item_room, np.int32),
         seen=np.empty(item_room + 1, np.uint32),
         marks=np.zeros(item_room // 64 + 1, np.uint64),
+        codes=np.zeros(layout.MAX_DEPTH + 1, np.uint32),
         draft=np.empty(item_room + 1, layout.ENTRY),
         frames=np.zeros(layout.MAX_DEPTH, layout.FRAME),
         paths=np.empty(layout.MAX_DEPTH * SLICE_WORDS, np.uint64),
@@ -158,6 +165,9 @@ def settled(
     supply: Callable[[Array], Resident | Fetched],
 ) -> tuple[Tree, Scratch]:
     """Settle the tree. `check_size` may raise TreeTooLarge; `supply` returns data with what is wanted."""
+    if tree.state[0]["lean"]:
+        pending = tree.pending[: tree.state[0]["pending"]]
+        pending[:] = np.sort(pending)[::-1]
     while (status := settle(tree, data.table, data.bitmaps, scratch, data.width)) != layout.DONE:
         if status == layout.NEEDS_TREE_ROOM:
             check_size(tree)

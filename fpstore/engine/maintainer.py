@@ -1,39 +1,38 @@
-"""The engine: one exact update for any mix of insertions, deletions and a new threshold."""
+"""The engine: one exact update for any mix of insertions, deletions and a new threshold.
+
+`Maintainer.maintain` is the thesis's PSM+, PSM- and PSM-delta. The rest decides at which count to run it,
+and when building anew is cheaper.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from copy import copy
+from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
-from fpstore.engine.arrays import NO_BASKETS, Batch, Itemsets, aligned, counters, power_of_two
-from fpstore.engine.build import Allowance, Grown, Levels, census, grow_locally, join_partitions
+from fpstore.engine import target
+from fpstore.engine.allowance import Allowance, TreeTooLarge, is_wasteful
+from fpstore.engine.arrays import NO_BASKETS, Batch, Itemsets
+from fpstore.engine.build import Grow, LocalGrowth, is_young_and_wide, join_partitions
 from fpstore.engine.catalog import Catalog
-from fpstore.engine.data import BasketSource, Fetched, Resident, new_table
-from fpstore.engine.growth import TreeTooLarge, forget_border, new_scratch, settled, with_item_room
-from fpstore.engine.kernels import layout
-from fpstore.engine.kernels.border import MARKS, review_border
-from fpstore.engine.kernels.classes import describe, regroup
-from fpstore.engine.kernels.intrinsics import LANES
-from fpstore.engine.kernels.layout import ROOT, Array, Signatures, Tree
+from fpstore.engine.data import BasketSource, Fetched, Resident
+from fpstore.engine.growth import forget_border
+from fpstore.engine.kernels.layout import ROOT, Array, Tree
 from fpstore.engine.kernels.lookup import list_generators, spell_nodes
-from fpstore.engine.kernels.push import mark_crossings
-from fpstore.engine.kernels.tables import index_baskets
+from fpstore.engine.levels import Levels
+from fpstore.engine.live_tree import LiveTree
 from fpstore.engine.order import Order
-from fpstore.engine.pushing import Pusher
+from fpstore.engine.rules import RuleCount
 from fpstore.model.errors import InputError, PatternLimitError
 from fpstore.model.settings import Settings
-from fpstore.model.threshold import MAX_COUNT, count_at
+from fpstore.model.threshold import MAX_COUNT
 
 # Below this many baskets, maintaining is never much slower than building.
 _FEW_BASKETS = 1000
-_NODES_FOR_A_PATTERN, _ENTRIES_FOR_A_PATTERN, _ITEMS_FOR_A_PATTERN = 3, 12, 64
-
-
-def _allowance_to_grow(nodes: int, entries: int) -> Allowance:
-    return Allowance(3 * nodes + 100_000, 4 * entries + 1_000_000)
+_ITEMS_FOR_A_PATTERN = 256
 
 
 class Wear(NamedTuple):
@@ -43,37 +42,41 @@ class Wear(NamedTuple):
     nodes_for_a_generator: float
 
 
+_WORN_OUT = Wear(-1, 1.0)
+
+
+@dataclass(slots=True)
+class Step:
+    """One update under way. With a target it may visit several counts; the catalogs give the net change."""
+
+    batch: Batch  # until the tree has it
+    source: BasketSource | None
+    grow: Grow | None = None  # once the tree has had to be built
+    prefers_lean: bool = False
+    visits: int = 0
+
+
 class Maintainer:
     """Keeps `classes`, and `border` if asked, equal to the patterns of the baskets given so far.
 
     After an error its state is undefined.
     """
 
+    live: LiveTree
+
     def __init__(self, seed: Array, settings: Settings, keep_border: bool) -> None:
-        self.seed, self.border_floor, self.max_patterns = seed, settings.border_floor, settings.max_patterns
+        self.seed, self.settings = seed, settings
         self.classes = Catalog()
         self.border = Catalog() if keep_border else None
         self.data: Resident | None = None
         self.transactions = self.item_count = self.min_count = 0
-        self.rebuilt = False
-        self.wear = Wear(-1, 1.0)
-        self._marks, self._codes = np.zeros(MARKS, np.uint8), np.zeros(layout.MAX_DEPTH + 1, np.uint32)
+        self.rebuilt, self.has_new_size, self.wear = False, False, _WORN_OUT
+        self.rule_count, self.choice = RuleCount(), target.Choice()
 
-    def adopt(self, tree: Tree, order: Order) -> None:
-        self.order, self._scratch = order, new_scratch(order.room)
-        self.batch_table = new_table(64, 4096, 4096, order.room)
-        self._members = np.empty(0, layout.MEMBER)
-        self.tree, self._state = tree, counters(tree.state)
-        self._pusher = Pusher(tree)
-
-    def _configure(self, settings: Settings) -> None:
-        if settings.border_floor is not self.border_floor and settings.border_floor != self.border_floor:
-            self.wear = Wear(-1, 1.0)
-        self.border_floor, self.max_patterns = settings.border_floor, settings.max_patterns
-
-    def levels(self, min_count: int) -> Levels:
-        floor_count = count_at(self.border_floor, min_count)
-        return Levels(min_count, floor_count, max(1, floor_count * 5 // 8))
+    @property
+    def reason(self) -> str | None:
+        """With a target, why the last update chose `min_count`: a clause to follow "because"."""
+        return self.choice.reason
 
     def update(
         self, batch: Batch, item_count: int, settings: Settings, source: BasketSource | None = None
@@ -82,77 +85,187 @@ class Maintainer:
         # Arriving slots ascend, and tables hold them as int32.
         if len(batch.slots) and batch.slots[-1] > MAX_COUNT:
             raise InputError(f"a space can number only {MAX_COUNT + 1:,} baskets; start a new one")
-        self._configure(settings)
-        transactions = self.transactions + batch.growth
-        min_count = settings.threshold.min_count(transactions)
-        if not self.pays_to_rebuild(len(batch.slots), min_count):
+        self._run(Step(batch, source), self.transactions + batch.growth, item_count, settings)
+
+    def build(self, baskets: Batch, item_count: int, settings: Settings) -> None:
+        """Replace the tree. The catalogs still give the difference from the old one."""
+        self.data, self.wear, self.choice = None, _WORN_OUT, target.Choice()
+        self._run(Step(baskets, None), len(baskets.slots), item_count, settings)
+
+    def build_with(self, grow: Grow, transactions: int, item_count: int, settings: Settings) -> None:
+        """The same, from baskets that only `grow` can read. It may be called several times."""
+        self.data, self.wear, self.choice = None, _WORN_OUT, target.Choice()
+        self._run(Step(NO_BASKETS, None, grow), transactions, item_count, settings)
+
+    def _run(self, step: Step, transactions: int, item_count: int, settings: Settings) -> None:
+        old = self.settings
+        if settings is not old and (settings.border_floor, settings.max_size) != (
+            old.border_floor,
+            old.max_size,
+        ):
+            self.wear = _WORN_OUT
+        self.settings, self.transactions, self.item_count = settings, transactions, item_count
+        self.rebuilt, self.has_new_size = False, settings.max_size != old.max_size
+        if self.has_new_size:
+            self.rule_count = RuleCount()
+        if settings.threshold.target:
+            self.choice = target.steer(self, step, self.choice if settings == old else target.Choice())
+        else:
+            self.choice = target.NO_CHOICE
+            self.visit(step, settings.threshold.min_count(transactions), settings.max_patterns)
+            if self.classes.state.generators > settings.max_patterns:
+                raise PatternLimitError("max_patterns", settings.max_patterns, self.min_count)
+            if not self.rule_count.fits(self):
+                raise PatternLimitError("max_rules", settings.max_rules, self.min_count)
+        if self.border is not None:
+            self.live.review_border(self.border)
+
+    def visit(self, step: Step, min_count: int, most: int) -> None:
+        """Bring the tree and classes to a count. Past `most` generators it may raise PatternLimitError."""
+        batch, step.batch = step.batch, NO_BASKETS
+        can_count = self.data or step.source or min_count >= self.min_count
+        if can_count and not self._pays_to_rebuild(batch, min_count):
             try:
-                self.maintain(batch, item_count, min_count, source)
+                self.maintain(step, batch, min_count, most)
                 return
             except TreeTooLarge:
                 # A stale order can inflate the tree, so only a build can tell if the limit is passed.
                 batch = NO_BASKETS
-        if source and source.grow_elsewhere:
-            grow = partial(source.grow_elsewhere, item_count, self.seed)
-            self.build_with(grow, transactions, item_count, settings)
-            return
-        if self.data is None:
-            baskets = source.everything() if source else batch
-        else:
-            baskets, self.data = self.data.baskets_after(batch), None
-        self.build(baskets, item_count, settings)
+        self._rebuild(step, batch, min_count, most)
 
-    def is_long_step(self, batch_size: int, min_count: int) -> bool:
+    def maintain(self, step: Step, batch: Batch, min_count: int, most: int) -> None:
+        """One visit that never builds. Raises TreeTooLarge."""
+        self.make_item_room(self.item_count)
+        live, old_min_count, self.min_count = self.live, self.min_count, min_count
+        if min_count != old_min_count:
+            live.set_levels(Levels.at(min_count, self.settings, live.state.lean))
+        if len(batch.slots):
+            self._psm_plus_and_minus(batch)
+        if min_count != old_min_count:
+            self._psm_delta(old_min_count)
+        if live.state.lean and not self.data and step.source:
+            self.hold(step.source.everything())
+        if live.state.pending:
+            self._discover_classes(step.source, most)
+        self.split_and_merge(step, rebuilt=False, may_merge=batch.deleted > 0)
+
+    def _psm_plus_and_minus(self, batch: Batch) -> None:
+        """PSM+ for the batch's insertions and PSM- for its deletions: one support update, with a sign."""
+        self.wear = Wear(self.wear[0] - len(batch.slots), self.wear[1])
+        table = self.live.indexed(batch)
+        if self.data and not self.data.absorb(table, batch.deleted):
+            self.hold(self.data.baskets_after(batch))
+        self.live.push(batch, table)
+
+    def _psm_delta(self, old_min_count: int) -> None:
+        """PSM-delta: a new threshold changes no support, so it only marks the nodes that it passed."""
+        self.live.mark_crossings(old_min_count)
+
+    def _discover_classes(self, source: BasketSource | None, most: int) -> None:
+        """All three end with enumNewEC on the marked nodes, which also cuts what is no longer frequent."""
+        if self.data:
+            self.data.trim()
+        # Without a source, the threshold has only risen, and nothing is counted.
+        data = self.data or (Fetched(source, self.order) if source else self.live.no_data)
+
+        def supply(wanted: Array) -> Resident | Fetched:
+            assert self.data or source
+            if not self.data and source and source.prefers_everything(int(np.count_nonzero(wanted))):
+                self.hold(source.everything())
+            else:
+                (self.data or data).supply(wanted)
+            return self.data or data
+
+        self.live.settle(data, supply, self._allowance(most, self.live.state.lean))
+
+    def split_and_merge(self, step: Step, rebuilt: bool, may_merge: bool) -> None:
+        """Turn the settled tree's changes into changes of the classes."""
+        live, classes, is_first = self.live, self.classes, not step.visits
+        step.visits += 1
+        if self.border is not None and not self.rebuilt:
+            live.note_reshaping()
+        if not is_first:
+            classes.net_events()
+            self.rule_count = RuleCount()
+        live.regroup(classes, is_first, rebuilt, may_merge)
+        while not live.describe(classes, self.data, may_merge):
+            if classes.state.pool > _ITEMS_FOR_A_PATTERN * (self.settings.max_patterns + 1_000_000):
+                raise PatternLimitError("max_patterns", self.settings.max_patterns, self.min_count)
+            classes.make_room(int(classes.state.groups - classes.state.described))
+        if not is_first:
+            classes.net_events()
+
+    def is_long_step(self, batch: Batch, transactions_before: int, min_count: int) -> bool:
         """Whether building costs less than maintaining."""
-        halved = 2 * min_count < self.min_count and self.transactions > _FEW_BASKETS
-        return halved or batch_size > max(_FEW_BASKETS, self.transactions // 2)
+        halved = 2 * min_count < self.min_count and transactions_before > _FEW_BASKETS
+        return halved or len(batch.slots) > max(_FEW_BASKETS, transactions_before // 2)
 
-    def pays_to_rebuild(self, batch_size: int, min_count: int) -> bool:
+    def _pays_to_rebuild(self, batch: Batch, min_count: int) -> bool:
         baskets_left, usual_nodes = self.wear
-        if batch_size > baskets_left or self.is_long_step(batch_size, min_count):
+        if len(batch.slots) > baskets_left or self.is_long_step(
+            batch, self.transactions - batch.growth, min_count
+        ):
             return True
         generators = self.classes.state.generators
-        return bool(generators and self.node_count > 2 * usual_nodes * generators + 5000)
+        return bool(generators and self.live.node_count > 2 * usual_nodes * generators + 5000)
 
-    @property
-    def node_count(self) -> int:
-        return self._state.nodes - self._state.free
+    def _allowance(self, generators: int, lean: bool) -> Allowance:
+        return Allowance.to_build(generators, self.transactions, self.item_count, lean)
 
-    def build(self, baskets: Batch, item_count: int, settings: Settings) -> None:
-        def grow(levels: Levels, allowance: Allowance) -> Grown:
-            counts, signature = census(baskets, item_count, self.seed)
-            self.data = data = Resident(baskets, Order.commonest_first(counts, self.seed))
-            partitions = grow_locally(data, levels, allowance)
-            return Grown(data.order, data.table.lists["size"], partitions, signature)
+    def growth(self, step: Step, batch: Batch) -> Grow:
+        """How this update builds. `batch` is what `data` lacks."""
+        if step.grow is None and step.source and step.source.grow_elsewhere:
+            step.grow = partial(step.source.grow_elsewhere, self.item_count, self.seed)
+        elif step.grow is None:
+            if self.data:
+                baskets = self.data.baskets_after(batch)
+            else:
+                baskets = step.source.everything() if step.source else batch
+            self.data, step.prefers_lean = None, is_young_and_wide(baskets)
+            step.grow = LocalGrowth(baskets, self.item_count, self.seed)
+        return step.grow
 
-        self.build_with(grow, len(baskets.slots), item_count, settings)
+    def _rebuild(self, step: Step, batch: Batch, min_count: int, most: int) -> None:
+        """A full tree if that is small enough, or else a lean one, whose size is that of the result."""
+        grow = self.growth(step, batch)
+        self.min_count, self.rebuilt, self.wear = min_count, True, _WORN_OUT
+        for lean in (True,) if step.prefers_lean or self.settings.max_size else (False, True):
+            vars(self).pop("live", None)
+            allowance = self._allowance(most, lean)
+            try:
+                self._plant(grow, Levels.at(min_count, self.settings, lean), allowance)
+            except TreeTooLarge as error:
+                if lean or error.generators > most:
+                    break
+                continue
+            self.split_and_merge(step, rebuilt=True, may_merge=False)
+            nodes, generators = self.tree.nodes[: self.live.state.nodes], self.classes.state.generators
+            if lean or generators > most or not is_wasteful(nodes, generators, allowance.tolerated):
+                self.wear = Wear(max(_FEW_BASKETS, self.transactions), len(nodes) / (generators + 1))
+                return
+        raise PatternLimitError("max_patterns", most, min_count)
 
-    def build_with(
-        self,
-        grow: Callable[[Levels, Allowance], Grown],
-        transactions: int,
-        item_count: int,
-        settings: Settings,
-    ) -> None:
-        """Replace the tree. The catalogs still give the difference from the old one."""
-        self._configure(settings)
-        min_count = settings.threshold.min_count(transactions)
-        self.transactions, self.item_count, self.min_count = transactions, item_count, min_count
-        self.rebuilt, self.data, levels = True, None, self.levels(min_count)
-        limit = self.max_patterns + 10_000
-        allowance = Allowance(_NODES_FOR_A_PATTERN * limit, _ENTRIES_FOR_A_PATTERN * limit + 64 * item_count)
-        try:
-            order, counts, partitions, signature = grow(levels, allowance)
-        except TreeTooLarge:
-            raise PatternLimitError("max_patterns", self.max_patterns, min_count) from None
-        self.adopt(join_partitions(partitions, counts, levels), order)
-        del partitions
+    def _plant(self, grow: Grow, levels: Levels, allowance: Allowance) -> None:
+        order, counts, partitions, signature, self.data = grow(levels, allowance)
+        allowance.forget()
+        self.live = LiveTree(join_partitions(partitions, counts, levels), order)
         root = self.tree.nodes[ROOT]
-        root["support"], (root["low"], root["high"]) = transactions, signature
-        self.classify(may_merge=False)
-        self.wear = Wear(
-            max(_FEW_BASKETS, transactions), self.node_count / (self.classes.state.generators + 1)
-        )
+        root["support"], (root["low"], root["high"]) = self.transactions, signature
+
+    def sharing_the_tree(self, settings: Settings, growth: int) -> Maintainer:
+        """An engine without a border that works on this one's arrays, after N has changed by `growth`."""
+        other = copy(self)
+        other.settings, other.border, other.rebuilt = settings, None, False
+        other.transactions += growth
+        return other
+
+    def fork(self) -> Maintainer:
+        """An engine without a border that shares only the baskets with this one."""
+        other = self.sharing_the_tree(self.settings, 0)
+        other.classes, other.rule_count = self.classes.copy(), copy(self.rule_count)
+        if self.has_tree:
+            other.live = self.live.copy()
+        return other
 
     def drop_border(self) -> None:
         """For an engine whose border will not be read again."""
@@ -160,99 +273,39 @@ class Maintainer:
 
     def hold(self, baskets: Batch) -> None:
         """Keep all the baskets in memory, so that updates read no source."""
-        self.data = self.data or Resident(baskets, self.order)
+        self.data = Resident(baskets, self.order)
 
     def make_item_room(self, item_count: int) -> None:
-        if item_count > self.order.room:
-            order = self.order.widened(item_count)
-            self.adopt(with_item_room(self.tree, order.room), order)
+        if item_count > self.live.order.room:
+            self.live = self.live.widened(item_count)
             if self.data:
-                self.data = Resident(self.data.baskets_after(NO_BASKETS), order)
+                self.hold(self.data.baskets_after(NO_BASKETS))
 
-    def maintain(self, batch: Batch, item_count: int, min_count: int, source: BasketSource | None) -> None:
-        """An update that never builds. Raises TreeTooLarge."""
-        self.rebuilt, rows, cells = False, len(batch.slots), len(batch.baskets.items)
-        self.make_item_room(item_count)
-        if rows > len(self.batch_table.slots) or cells > len(self.batch_table.cells):
-            self.batch_table = new_table(2 * rows + 64, 2 * cells + 4096, 2 * cells + 4096, self.order.room)
-        old_min_count = self.min_count
-        self.transactions += batch.growth
-        self.item_count, self.min_count = item_count, min_count
-        self.wear = Wear(self.wear[0] - rows, self.wear[1])
+    @property
+    def has_tree(self) -> bool:
+        return "live" in vars(self)
 
-        index_baskets(self.batch_table, self._scratch.marks, self.order.codes, self.seed, *batch.arrays(), 0)
-        if self.data and not self.data.absorb(self.batch_table, batch.deleted):
-            self.data = Resident(self.data.baskets_after(batch), self.order)
-        if min_count != old_min_count:
-            self.levels(min_count).apply_to(self.tree)
-        self._pusher.push(self.tree, self.batch_table, self._scratch, batch.deleted, cells)
-        if min_count != old_min_count:
-            mark_crossings(self.tree, old_min_count)
-        if self._state.pending:
-            self._settle(source)
-        self.classify(may_merge=batch.deleted > 0)
+    @property
+    def tree(self) -> Tree:
+        return self.live.tree
 
-    def _settle(self, source: BasketSource | None) -> None:
-        allowance = _allowance_to_grow(self._state.nodes, self._state.entries)
-        if self.data:
-            self.data.trim()
-            data: Resident | Fetched = self.data
-        else:
-            assert source is not None
-            data = Fetched(source, self.order)
+    @property
+    def order(self) -> Order:
+        return self.live.order
 
-        def check_size(tree: Tree) -> None:
-            allowance.check(0, self._state.nodes, self._state.entries)
-
-        def supply(wanted: Array) -> Resident | Fetched:
-            if not self.data and source and source.prefers_everything(int(np.count_nonzero(wanted))):
-                self.data = Resident(source.everything(), self.order)
-                return self.data
-            (self.data or data).supply(wanted)
-            return self.data or data
-
-        self.tree, self._scratch = settled(self.tree, self._scratch, data, check_size, supply)
-
-    def classify(self, may_merge: bool) -> None:
-        """Turn the settled tree's changes into changes of the catalogs."""
-        tree, classes = self.tree, self.classes
-        if self.border is not None:
-            self._review_border(self.border)
-        if len(self._members) < len(tree.nodes):
-            size = power_of_two(2 * len(tree.nodes) + LANES)
-            self._members = np.empty(len(tree.nodes), layout.MEMBER)
-            self._slots = np.empty(max(size, power_of_two(2 * len(classes))), np.int32)
-            self._hashed = Signatures(
-                aligned(size, np.uint32), np.empty(size // LANES, np.uint8), self._slots
-            )
-            classes.state.hashed = size
-        regroup(tree, classes.registry, self._hashed, self.rebuilt, may_merge)
-        while describe(tree, classes.registry, self.order.items, self._members, self._slots) != layout.DONE:
-            self._check_limit()
-            classes.make_room(int(classes.state.groups - classes.state.described))
-        self._check_limit()
-
-    def list_border(self) -> Catalog:
-        """The border of an engine that does not keep it."""
-        self._review_border(border := Catalog())
-        forget_border(self.tree.entries[: self._state.entries])
-        return border
-
-    def _review_border(self, border: Catalog) -> None:
-        resume = 0
-        while review_border(self.tree, border.registry, self.order.items, self._marks, self._codes, resume):
-            border.make_room(len(border) + 1024)
-            resume = 1
-
-    def _check_limit(self) -> None:
-        state, limit = self.classes.state, self.max_patterns
-        if state.generators > limit or state.pool > 4 * _ITEMS_FOR_A_PATTERN * (limit + 10_000):
-            raise PatternLimitError("max_patterns", limit, self.min_count)
+    @property
+    def node_count(self) -> int:
+        return self.live.node_count
 
     def item_counts(self) -> Array:
         """The support of each code."""
-        root = self.tree.nodes[ROOT]
-        return self.tree.entries["count"][root["first"] : root["first"] + root["size"]]
+        return self.live.item_counts()
+
+    def list_border(self) -> Catalog:
+        """The border of an engine that does not keep it."""
+        self.live.review_border(border := Catalog())
+        forget_border(self.tree.entries[: self.live.state.entries])
+        return border
 
     def generator_counts(self, classes: Array) -> Array:
         return self.classes.registry.patterns["generators"][classes]

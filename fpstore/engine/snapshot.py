@@ -6,12 +6,14 @@ from fpstore.engine.arrays import resized
 from fpstore.engine.growth import assemble_tree, forget_border
 from fpstore.engine.kernels import layout
 from fpstore.engine.kernels.layout import ROOT, Array
+from fpstore.engine.live_tree import LiveTree
 from fpstore.engine.maintainer import Maintainer, Wear
 from fpstore.engine.order import Order
 
 # Raise this with any change to these arrays' meaning. A snapshot in another format is ignored.
-SNAPSHOT_FORMAT = 1
+SNAPSHOT_FORMAT = 2
 SNAPSHOT_PARTS = ("state", "nodes", "entries", "order", "wear")
+_KEPT = layout.LASTING & ~layout.HEAD
 
 
 def take_snapshot(engine: Maintainer) -> dict[str, Array]:
@@ -33,7 +35,7 @@ def restore_snapshot(engine: Maintainer, parts: dict[str, bytearray]) -> None:
     item_count, baskets_left, nodes_for_a_generator = np.frombuffer(parts["wear"]).tolist()
 
     dead = nodes["flags"] & layout.DEAD != 0
-    nodes["flags"], nodes["group"] = np.where(dead, layout.DEAD, layout.LOOSE), -1
+    nodes["flags"], nodes["group"] = np.where(dead, layout.DEAD, nodes["flags"] & _KEPT | layout.LOOSE), -1
     forget_border(entries)
     spare = 2 * len(ids)
     tree = assemble_tree(
@@ -45,6 +47,6 @@ def restore_snapshot(engine: Maintainer, parts: dict[str, bytearray]) -> None:
     for name, members in (("free", np.flatnonzero(dead)), ("loose", np.flatnonzero(~dead))):
         getattr(tree, name)[: len(members)], state[name] = members, len(members)
 
-    engine.adopt(tree, Order(ids, engine.seed, len(ids)))
+    engine.live = LiveTree(tree, Order(ids, engine.seed, len(ids)))
     engine.transactions, engine.min_count = int(nodes[ROOT]["support"]), int(state[0]["min_count"])
     engine.item_count, engine.wear = int(item_count), Wear(int(baskets_left), nodes_for_a_generator)

@@ -6,13 +6,16 @@ from dataclasses import replace
 from fractions import Fraction
 from functools import partial
 
+from fpstore.engine.allowance import TreeTooLarge
 from fpstore.engine.arrays import NO_BASKETS, Batch, counters
-from fpstore.engine.data import BasketSource, Resident
-from fpstore.engine.growth import TreeTooLarge, new_trail, second_half
-from fpstore.engine.kernels.layout import DEAD, LASTING, Tree
+from fpstore.engine.data import BasketSource
+from fpstore.engine.growth import new_trail, second_half
+from fpstore.engine.kernels.layout import DEAD, LASTING
 from fpstore.engine.kernels.trail import restore_classes, restore_counts, restore_shape
-from fpstore.engine.maintainer import Maintainer
+from fpstore.engine.levels import Levels
+from fpstore.engine.maintainer import Maintainer, Step
 from fpstore.engine.threads import side_by_side
+from fpstore.model.errors import PatternLimitError
 from fpstore.model.settings import Settings
 
 # With no border to list, nothing under the threshold need be counted.
@@ -22,69 +25,91 @@ _SUMS_WORTH_A_THREAD = 10_000
 
 @contextmanager
 def trial(
-    engine: Maintainer, batch: Batch, item_count: int, settings: Settings, source: BasketSource
+    engine: Maintainer, batch: Batch, item_count: int, settings: Settings, source: BasketSource | None
 ) -> Iterator[Maintainer]:
-    """Gives an engine whose `classes` hold the update's difference, but not the kept classes' new supports.
+    """Gives another engine, whose `classes` hold the update's difference, but not the kept classes' supports.
 
-    After an error, the engine's state is undefined.
+    Rules matter only to a target's choice, since a trial stores none. After an error, the engine's state is
+    undefined.
     """
-    min_count = settings.threshold.min_count(engine.transactions + batch.growth)
-    settings = replace(settings, border_floor=_NO_BORDER)
-    if engine.item_count and not engine.is_long_step(len(batch.slots), min_count):
+    if not settings.threshold.target:
+        settings = replace(settings, min_confidence=None)
+    if engine.has_tree:
         engine.make_item_room(item_count)
-        before = _Before(engine, batch)
-        engine.border, engine.border_floor, engine.max_patterns = None, _NO_BORDER, settings.max_patterns
-        engine.levels(min_count).apply_to(engine.tree)
-        try:
-            engine.maintain(batch, item_count, min_count, source)
-        except TreeTooLarge:
-            before.restore_unsettled()
-        else:
-            yield engine
-            before.restore()
-            return
-    other = Maintainer(engine.seed, settings, keep_border=False)
-    other.classes = engine.classes.copy()
-    other.build(
-        engine.data.baskets_after(batch) if engine.data else source.everything(), item_count, settings
-    )
-    yield other
+    if _can_keep_a_trail(engine, batch, settings):
+        tried = engine.sharing_the_tree(replace(settings, border_floor=_NO_BORDER), batch.growth)
+        tried.item_count = item_count
+        with _baskets_lent(engine, tried, batch):
+            trail = _Trail(engine, batch)
+            if trail.maintain(tried, source):
+                yield tried
+                trail.restore()
+                return
+    tried = engine.fork()
+    with _baskets_lent(engine, tried, batch):
+        tried.update(batch, item_count, settings, source)
+        yield tried
 
 
-class _Before:
+def _can_keep_a_trail(engine: Maintainer, batch: Batch, settings: Settings) -> bool:
+    """A trail covers one visit to one count, in a full tree."""
+    if settings.threshold.target or settings.max_size or not engine.has_tree or engine.live.state.lean:
+        return False
+    min_count = settings.threshold.min_count(engine.transactions + batch.growth)
+    return not engine.is_long_step(batch, engine.transactions, min_count)
+
+
+@contextmanager
+def _baskets_lent(engine: Maintainer, tried: Maintainer, batch: Batch) -> Iterator[None]:
+    """The engine gets its baskets back without the batch, and keeps those that the trial had to read."""
+    data = engine.data
+    take_back = data.before_absorbing(batch) if data else None
+    yield
+    if take_back:
+        take_back()
+    if tried.data and tried.data is not data and engine.has_tree and not tried.rebuilt:
+        engine.hold(tried.data.baskets_after(batch.inverse()))
+
+
+class _Trail:
     """Starts the tree's trail, and holds what that does not."""
 
-    _SETTINGS = ("border", "border_floor", "max_patterns", "transactions", "item_count", "min_count", "wear")
-
     def __init__(self, engine: Maintainer, batch: Batch) -> None:
-        self._engine, self._batch, self._data = engine, batch, engine.data
-        self._settings = {name: getattr(engine, name) for name in self._SETTINGS}
+        self._engine, self._live, self._batch = engine, engine.live, batch
         self._sizes = len(engine.classes), engine.classes.state.generators
-        self._rows = engine.data.row_of[batch.slots[: batch.deleted]] if engine.data else NO_BASKETS.slots
         self._state = engine.tree.state.copy()
         tree, state = engine.tree, counters(self._state)
         if len(tree.trail.nodes) < state.nodes or len(tree.trail.entries) < state.entries:
-            engine.tree = tree = tree._replace(trail=new_trail(len(tree.nodes), len(tree.entries)))
+            self._live.tree = tree = tree._replace(trail=new_trail(len(tree.nodes), len(tree.entries)))
         tree.trail.state["covered"], tree.trail.state["only_inserting"] = state.nodes, not batch.deleted
+
+    def maintain(self, tried: Maintainer, source: BasketSource | None) -> bool:
+        """False, with the tree restored, if it grew too large to tell."""
+        settings = tried.settings
+        min_count, most = settings.threshold.min_count(tried.transactions), settings.max_patterns
+        self._live.set_levels(Levels.at(min_count, settings, lean=False))
+        try:
+            tried.maintain(Step(NO_BASKETS, source), self._batch, min_count, most)
+        except TreeTooLarge:
+            self._restore_tree()
+            self._live.tree.nodes["flags"] &= LASTING
+            self._live.tree.is_pending[:] = False
+            return False
+        if tried.classes.state.generators > most:
+            raise PatternLimitError("max_patterns", most, min_count)
+        return True
 
     def restore(self) -> None:
         engine = self._engine
         restore_classes(engine.classes.registry, *self._sizes)
-        touched = self._restore_tree(engine.tree)
+        touched = self._restore_tree()
         if self._batch.deleted and engine.classes.state.stale and 4 * touched < engine.node_count:
             # Or every small trial would enter all signatures anew.
-            engine.classify(may_merge=True)
-        self._restore_rest()
+            engine.split_and_merge(Step(NO_BASKETS, None), rebuilt=False, may_merge=True)
 
-    def restore_unsettled(self) -> None:
-        tree = self._engine.tree
-        self._restore_tree(tree)
-        tree.nodes["flags"] &= LASTING
-        tree.is_pending[:] = False
-        self._restore_rest()
-
-    def _restore_tree(self, tree: Tree) -> int:
+    def _restore_tree(self) -> int:
         """Returns how many nodes the batch touched."""
+        tree = self._live.tree
         # The table of signatures may still point at the nodes that the trial added.
         tree.nodes["flags"][self._state[0]["nodes"] : tree.state[0]["nodes"]] = DEAD
         tree.state[:] = self._state
@@ -101,11 +126,3 @@ class _Before:
             second()
         tree.trail.state[:] = 0
         return int(here + there)
-
-    def _restore_rest(self) -> None:
-        engine, data = self._engine, self._engine.data
-        if data and data is self._data:
-            data.release(engine.batch_table, self._rows)
-        elif data:
-            engine.data = Resident(data.baskets_after(self._batch.inverse()), engine.order)
-        vars(engine).update(self._settings)

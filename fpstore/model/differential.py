@@ -1,7 +1,9 @@
 """IM's differential set: what an update did to every frequent itemset, closed or not."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
+from itertools import combinations
+from math import comb
 
 from pyroaring import BitMap
 
@@ -13,20 +15,29 @@ MAX_ITEMSETS = 3_000_000
 ClosedPatterns = Iterable[tuple[Items, int]]
 
 
-def expanded(closed: ClosedPatterns) -> dict[Items, int]:
+def _too_many() -> TooManyItemsets:
+    return TooManyItemsets(f"there are over {MAX_ITEMSETS:,} frequent itemsets; use the closed patterns")
+
+
+def expanded(closed: ClosedPatterns, max_size: int | None = None) -> dict[Items, int]:
     """Every non-empty subset of these sorted patterns, with the highest support of a pattern above it."""
     levels: defaultdict[int, dict[Items, int]] = defaultdict(dict)
     for items, support in closed:
-        levels[len(items)][items] = support
+        if max_size is None or len(items) <= max_size:
+            parts: Iterable[Items] = [items]
+        elif comb(len(items), max_size) > MAX_ITEMSETS or len(levels[max_size]) > MAX_ITEMSETS:
+            raise _too_many()
+        else:
+            parts = combinations(items, max_size)
+        for part in parts:
+            levels[len(part)][part] = max(support, levels[len(part)].get(part, 0))
     longest, total = max(levels, default=0), 0
     for size in range(longest, 1, -1):
         below = levels[size - 1]
         total += len(levels[size])
         for items, support in levels[size].items():
             if max(2**longest, total + len(below)) > MAX_ITEMSETS:
-                raise TooManyItemsets(
-                    f"there are over {MAX_ITEMSETS:,} frequent itemsets; use the closed patterns"
-                )
+                raise _too_many()
             for place in range(size):
                 subset = items[:place] + items[place + 1 :]
                 if below.get(subset, -1) < support:
@@ -35,24 +46,33 @@ def expanded(closed: ClosedPatterns) -> dict[Items, int]:
 
 
 class Gains:
-    """How much a batch adds to an itemset's support."""
+    """How much some signed baskets add to an itemset's support."""
 
     def __init__(self, deleted: list[Items], inserted: list[Items]) -> None:
-        self._deleted = len(deleted)
+        self._arrivals = BitMap(range(len(deleted), len(deleted) + len(inserted)))
         self._rows: defaultdict[Item, BitMap] = defaultdict(BitMap)
         for row, basket in enumerate(deleted + inserted):
             for item in basket:
                 self._rows[item].add(row)
 
-    def __call__(self, items: Items) -> int:
+    @classmethod
+    def from_places(cls, rows: Mapping[Item, BitMap], arrivals: BitMap) -> "Gains":
+        """`rows` has the places of each item's baskets, and `arrivals` those of the inserted baskets."""
+        gains = cls([], [])
+        gains._arrivals = arrivals
+        gains._rows.update(rows)
+        return gains
+
+    def __call__(self, items: Items, start: int = 0, end: int = 2**32) -> int:
+        """Counts the baskets from `start` up to `end`."""
         rows = BitMap.intersection(*(self._rows[item] for item in items))
-        return len(rows) - 2 * rows.range_cardinality(0, self._deleted)
+        return 2 * (rows & self._arrivals).range_cardinality(start, end) - rows.range_cardinality(start, end)
 
 
 def differential_set(
-    before: ClosedPatterns, after: ClosedPatterns, gain: Callable[[Items], int]
+    before: ClosedPatterns, after: ClosedPatterns, gain: Callable[[Items], int], max_size: int | None = None
 ) -> ItemsetChanges:
-    old, new = expanded(before), expanded(after)
+    old, new = expanded(before, max_size), expanded(after, max_size)
     changes = ItemsetChanges([], [], [])
     for items, support in new.items():
         if items in old:

@@ -77,6 +77,12 @@ def test_items_come_back_as_given():
     assert {c.items: c.support for c in space.classes()} == {(7,): 3, (7, "7"): 2}
 
 
+def test_nan_is_no_item():
+    space = PatternSpace([["a", float("nan"), None], [float("nan")], ["a", 0.5]], min_count=1)
+    assert {c.items: c.support for c in space.classes()} == {("a",): 2, (0.5, "a"): 1}
+    assert (space.transactions, len(space._numbering)) == (3, 2)
+
+
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
@@ -111,7 +117,9 @@ def test_passing_the_limit_changes_nothing():
 
 def test_an_order_gone_stale_is_replaced():
     space = PatternSpace([[item] for item in range(40)], min_count=1)
+    assert space._engine.order.ids[:40].tolist() == list(range(40))
     space.update(insert=[range(size, 40) for size in range(40)], delete=range(40))
+    assert space._engine.order.ids[:40].tolist() == list(range(39, -1, -1))
     assert sorted(len(c.items) for c in space.classes()) == list(range(1, 41))
 
 
@@ -127,18 +135,19 @@ def test_changes_outlive_later_updates_but_their_itemsets_do_not():
 
 
 @pytest.mark.parametrize("seed", range(3))
-def test_a_long_drifting_stream_equals_a_build(seed):
+def test_a_long_drifting_stream_equals_a_build(seed, tree_kind):
     """Large enough for projections, slices, bounds, compaction and new items."""
     rng = random.Random(seed)
     phases = [next(generate_baskets(4000, 7, 3, items=60 * n, patterns=40, seed=seed + n)) for n in (1, 2, 4)]
     stream, first, end = [basket for phase in phases for basket in phase], 0, 4000
-    space = PatternSpace(stream[:end], min_support="0.5%")
+    settings = {"min_support": "0.5%", "max_size": 2 + seed if tree_kind == "short" else None}
+    space = PatternSpace(stream[:end], **settings)
     while end < len(stream):
         size = min(rng.choice([1, 3, 40, 450]), len(stream) - end)
         space.update(insert=stream[end : end + size], delete=range(first, first + size))
         first, end = first + size, end + size
         if rng.random() < 0.1 or end == len(stream):
-            built = PatternSpace(stream[first:end], min_support="0.5%")
+            built = PatternSpace(stream[first:end], **settings)
             assert oracle.as_classes(space.classes()) == oracle.as_classes(built.classes())
             assert set(space.border()) == set(built.border())
 
@@ -157,7 +166,7 @@ def test_published_counts(data_folder, monkeypatch, name, min_count, closed):
     baskets = read_workload(data_folder, name)
     built, cut = PatternSpace(baskets, min_count=min_count), len(baskets) * 9 // 10
     maintained = PatternSpace(baskets[:cut], min_count=min_count)
-    monkeypatch.setattr(Maintainer, "build_with", lambda *_: pytest.fail("it mined again"))
+    monkeypatch.setattr(Maintainer, "_rebuild", lambda *_: pytest.fail("it mined again"))
     maintained.update(insert=baskets[cut:])
     assert len(built) == len(maintained) == closed
     assert oracle.as_classes(maintained.classes()) == oracle.as_classes(built.classes())

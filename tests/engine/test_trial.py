@@ -7,8 +7,8 @@ import pytest
 from fpstore import PatternSpace
 from fpstore.engine import maintainer, pushing
 from fpstore.engine import trial as trials
+from fpstore.engine.allowance import Allowance
 from fpstore.engine.arrays import Batch
-from fpstore.engine.build import Allowance
 from fpstore.engine.difference import Difference
 from tests import oracle
 from tests.scenarios import random_baskets
@@ -21,14 +21,16 @@ def tried(space, inserted, deleted, min_count):
         return Difference(engine, batch, old_min_count, names.decode, list)
 
 
-@pytest.fixture(params=["one thread", "two threads", "no room"])
+@pytest.fixture(params=["one thread", "two threads", "no room", "lean"])
 def conditions(request, monkeypatch):
     if request.param == "two threads":
         monkeypatch.setattr(pushing, "available_threads", lambda: 2)
         monkeypatch.setattr(pushing, "_CELLS_WORTH_A_THREAD", 0)
         monkeypatch.setattr(trials, "_SUMS_WORTH_A_THREAD", 0)
+    elif request.param == "lean":
+        monkeypatch.setattr(maintainer, "is_young_and_wide", lambda _: True)
     elif request.param == "no room":
-        monkeypatch.setattr(maintainer, "_allowance_to_grow", lambda *_: Allowance(0, 0))
+        monkeypatch.setattr(Allowance, "to_maintain", lambda *_: Allowance(0, 0, 0))
 
 
 @pytest.mark.parametrize("seed", range(40))

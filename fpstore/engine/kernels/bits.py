@@ -1,4 +1,8 @@
-"""Bitmap loops and random weights. Indexes are unsigned so that the loops vectorise."""
+"""Bitmap loops and random weights. Indexes are unsigned so that the loops vectorise.
+
+Invariants: `paths` holds one bitmap of `width` words for each depth, the rows of the walk's itemset so far.
+A set's signature is the sum of its members' weights modulo 2**64 in each half, so it adds and subtracts.
+"""
 
 from typing import Any
 

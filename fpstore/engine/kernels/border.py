@@ -3,6 +3,9 @@
 The tree vouches for two subsets of an entry. The others are looked up when the entry first comes
 near, and again when one of them may have been grown or cut. A table of marks tells that, first by
 the last two items and then by all.
+
+Invariants after a review: each entry from the floor up to the threshold is noted as NOT_BORDER or with
+its record, every listed record has one such entry, and the marks are clear.
 """
 
 from fpstore.engine.kernels.bits import ONE, ZERO, U
@@ -26,6 +29,7 @@ from fpstore.engine.kernels.registry import (
     first_visit,
     has_record_room,
     note_recount,
+    pool_items,
     start_epoch,
     withdraw,
 )
@@ -40,13 +44,14 @@ def _ending(nodes: Nodes, before: int, code: int) -> int:
     return (int(nodes[U(before)].item) * 40_503 * (before != ROOT) + int(code)) & (MARKS - 1)
 
 
-@step
-def _mark_reshaped(tree: Tree, items: Keys, marks: UInt8s) -> None:
-    """So many changes that nearly every mark would be set are not worth spelling."""
+@hot_kernel
+def mark_reshaped(tree: Tree, items: Keys, marks: UInt8s) -> None:
+    """Mark what was grown and cut, before the nodes are grouped."""
     state, nodes = tree.state[0], tree.nodes
+    # So many changes that nearly every mark would be set are not worth spelling.
     is_full = state.loose + state.cut > MARKS
-    for position in range(MARKS):
-        marks[position] = (_GROWN | _CUT) * is_full
+    for position in range(MARKS if is_full else 0):
+        marks[position] = _GROWN | _CUT
     for position in range(0 if is_full else state.loose + state.cut):
         index = tree.loose[position - state.cut] if position >= state.cut else tree.cut[position]
         if position < state.cut or nodes[index].flags & BORN:
@@ -84,16 +89,13 @@ def _subsets_are_frequent(tree: Tree, codes: UInt32s, size: int) -> bool:
 
 @hot_kernel
 def review_border(
-    tree: Tree, registry: Registry, items: Keys, marks: UInt8s, codes: UInt32s, resume: int
+    tree: Tree, registry: Registry, items: Keys, marks: UInt8s, codes: UInt32s, reshaped: bool, resume: bool
 ) -> int:
-    """Runs on a settled tree, before its nodes are grouped. `resume` is set after making room."""
+    """Runs on a settled tree. `reshaped` is set if there are marks, and `resume` after making room."""
     state, listing, nodes, entries = tree.state[0], registry.state[0], tree.nodes, tree.entries
     floor, span = state.floor_count, U(state.min_count - state.floor_count)
-    reshaped = state.loose + state.cut > 0
     if not resume:
         start_epoch(registry)
-        if reshaped:
-            _mark_reshaped(tree, items, marks)
 
     for position in range(listing.described, state.entries):
         entry = entries[U(position)]
@@ -115,11 +117,7 @@ def review_border(
                 if not has_record_room(registry, size):
                     listing.described = position
                     return NEEDS_REGISTRY_ROOM
-                low, high = ZERO, ZERO
-                for index in range(size):
-                    item = items[codes[index]]
-                    registry.pool[listing.pool + index] = item.id
-                    low, high = low + item.low, high + item.high
+                low, high = pool_items(registry, items, codes, size)
                 entry.link = FIRST_LISTED - add_record(registry, low, high, size, entry.count)
         if entry.link <= FIRST_LISTED:
             tally = registry.tallies[U(FIRST_LISTED - entry.link)]
@@ -130,4 +128,6 @@ def review_border(
     for index in range(listing.records):
         if registry.tallies[index].epoch != listing.epoch and registry.tallies[index].support:
             withdraw(registry, index)
+    for position in range(MARKS if reshaped else 0):
+        marks[position] = 0
     return DONE

@@ -2,6 +2,13 @@
 
 A class whose nodes all moved together only changes its support. Any other is dissolved; its nodes
 are grouped afresh, and a group whose closed pattern was listed before takes back that record.
+
+Invariants after `describe`:
+- Each live node is in the ring of all nodes with its signature. A ring has one HEAD, which its record
+  names, and its minimal nodes are flagged GENERATOR.
+- Only the root, if no frequent item is in every basket, has a ring without a record.
+- Unless `stale` is set, the hash table has a node of every ring under its present signature.
+- No node is TOUCHED, LOOSE or BORN.
 """
 
 from typing import Any
@@ -9,6 +16,7 @@ from typing import Any
 import numpy as np
 
 from fpstore.engine.kernels.bits import ONE, ZERO, U, mix
+from fpstore.engine.kernels.closures import read_closure
 from fpstore.engine.kernels.compiler import hot_kernel, step
 from fpstore.engine.kernels.intrinsics import LANES, lowest_bit, near_lanes, prefetch
 from fpstore.engine.kernels.layout import (
@@ -25,19 +33,24 @@ from fpstore.engine.kernels.layout import (
     ROOT,
     TOUCHED,
     Array,
+    Bitmaps,
     Keys,
     Members,
     Nodes,
     Registry,
+    Scratch,
     Signatures,
+    Table,
     Tree,
 )
+from fpstore.engine.kernels.lookup import is_minimal, spell_node
 from fpstore.engine.kernels.registry import (
     add_record,
     first_visit,
     has_record_room,
     key_slot,
     note_recount,
+    pool_items,
     start_epoch,
     withdraw,
 )
@@ -45,9 +58,12 @@ from fpstore.engine.kernels.reshape import loosen
 from fpstore.engine.kernels.trail import on_trial
 from fpstore.engine.kernels.types import (
     Int32s,
+    UInt32s,
 )
 
 _LOOK_AHEAD = 12
+# Past this many smaller generators, looking up a node's subsets costs less than comparing with each.
+_FEW_GENERATORS = 64
 
 
 @step
@@ -119,14 +135,19 @@ def _rehash(tree: Tree, registry: Registry, hashed: Signatures) -> None:
 
 
 @hot_kernel
-def regroup(tree: Tree, registry: Registry, hashed: Signatures, rebuilt: bool, may_merge: bool) -> None:
-    """Leave the heads of the new groups in `tree.touched`.
+def regroup(
+    tree: Tree, registry: Registry, hashed: Signatures, is_first: bool, rebuilt: bool, may_merge: bool
+) -> None:
+    """Leave the heads of the new groups in `tree.touched`. Unless this `is_first` in its update, the
+    registry's events are added to.
 
     Only deletions merge classes. Without any, a loose node's twins are all loose, so the other
     classes' signatures are entered only if they are few; otherwise the table goes stale.
     """
     state, listing, nodes = tree.state[0], registry.state[0], tree.nodes
-    start_epoch(registry)
+    if is_first:
+        start_epoch(registry)
+    listing.groups = listing.described = 0
     for group in range(listing.records if rebuilt else 0):
         if registry.tallies[group].support:
             withdraw(registry, group)
@@ -158,6 +179,9 @@ def regroup(tree: Tree, registry: Registry, hashed: Signatures, rebuilt: bool, m
             _dissolve(tree, registry, node.group)
             continue
         if not node.flags & HEAD:
+            continue
+        if state.lean:  # Nothing in the tree says whether the closed pattern has changed.
+            _dissolve(tree, registry, node.group)
             continue
         if recounts:
             first_visit(registry.tallies[U(node.group)], epoch)
@@ -204,7 +228,7 @@ def _is_subset(nodes: Nodes, small: int, large: int) -> bool:
 
 @step
 def _measure_members(nodes: Nodes, items: Keys, members: Members, head: int) -> tuple[int, int, int]:
-    """Fill `members`. The one with most items, its path's perfect ones included, spells the closure."""
+    """Fill `members`. In a full tree the one with most items, with its path's perfect ones, is closed."""
     count, widest, most, index = 0, head, -1, head
     while True:
         depth, perfects, mask, key, above = 0, 0, ZERO, ZERO, index
@@ -220,16 +244,18 @@ def _measure_members(nodes: Nodes, items: Keys, members: Members, head: int) -> 
         count += 1
         if depth + perfects > most:
             widest, most = index, depth + perfects
-        nodes[U(index)].flags &= ~(BORN | LOOSE | GROUPED | GENERATOR | HEAD)
         index = int(nodes[U(index)].next)
         if index == head:
             return count, widest, most
 
 
 @step
-def _find_generators(nodes: Nodes, members: Members, count: int) -> tuple[int, Any]:
-    """Flag the minimal members, smallest first. Returns their number and a hash of them."""
-    generators, done, shape = 0, 0, ZERO
+def _find_generators(tree: Tree, members: Members, count: int, codes: UInt32s, sure: int) -> tuple[int, Any]:
+    """Flag the minimal members, smallest first. Returns their number and a hash of them.
+
+    A node of several items with one of the flags `sure` is known to be minimal.
+    """
+    nodes, generators, done, shape = tree.nodes, 0, 0, ZERO
     while done < count:
         depth = MAX_DEPTH
         for position in range(done, count):
@@ -242,11 +268,14 @@ def _find_generators(nodes: Nodes, members: Members, count: int) -> tuple[int, A
             index, mask, key = member.node, member.mask, member.key
             members[U(position)] = members[U(done)]
             done += 1
-            minimal = True
-            for other in range(U(smaller)):
+            minimal, is_sure = True, depth > 1 and nodes[index].flags & sure != 0
+            if smaller > _FEW_GENERATORS and not is_sure:
+                minimal = is_minimal(tree, int(index), codes, 0)
+            for other in range(U(0 if is_sure or smaller > _FEW_GENERATORS else smaller)):
                 if members[other].mask & ~mask == 0 and _is_subset(nodes, members[other].node, index):
                     minimal = False
                     break
+            nodes[index].flags &= ~GENERATOR
             if minimal:
                 nodes[index].flags |= GENERATOR
                 members[U(generators)].node, members[U(generators)].mask = index, mask
@@ -256,27 +285,51 @@ def _find_generators(nodes: Nodes, members: Members, count: int) -> tuple[int, A
 
 
 @step
-def _spell_closure(tree: Tree, items: Keys, index: int, pool: Int32s, out: int) -> tuple[Any, Any]:
-    low, high = ZERO, ZERO
+def _spell_closure(tree: Tree, index: int, out: UInt32s) -> None:
+    """A node's codes with its path's perfect ones."""
+    size = U(0)
     while index != ROOT:
         node = tree.nodes[U(index)]
-        item, remaining, position = items[node.item], node.perfects, U(node.first)
-        while True:
-            pool[U(out)] = item.id
-            low, high, out = low + item.low, high + item.high, out + 1
-            if remaining == 0:
-                break
-            while tree.entries[position].link != PERFECT:
-                position += ONE
-            item, remaining, position = items[tree.entries[position].item], remaining - 1, position + ONE
+        out[size], position = node.item, U(node.first)
+        size += ONE
+        end = size + U(node.perfects)
+        while size < end:
+            out[size] = tree.entries[position].item
+            size += U(tree.entries[position].link == PERFECT)
+            position += ONE
         index = int(node.parent)
-    return low, high
+
+
+@step
+def _close_lean(
+    tree: Tree, table: Table, bitmaps: Bitmaps, scratch: Scratch, members: Members, count: int, index: int
+) -> int:
+    support, size = tree.nodes[U(index)].support, 0
+    if support < tree.nodes[ROOT].support:
+        size = spell_node(tree.nodes, index, scratch.codes, 0)
+        return read_closure(tree, table, bitmaps, scratch.codes, size, support, scratch.seen)
+    for position in range(count):
+        scratch.seen[size] = tree.nodes[members[position].node].item
+        size += members[position].depth == 1
+    return size
 
 
 @hot_kernel
-def describe(tree: Tree, registry: Registry, items: Keys, members: Members, slots: Int32s) -> int:
-    """Give each new group its closed pattern, generators and record, and end the update."""
+def describe(
+    tree: Tree,
+    registry: Registry,
+    table: Table,
+    bitmaps: Bitmaps,
+    scratch: Scratch,
+    items: Keys,
+    members: Members,
+    slots: Int32s,
+    may_merge: bool,
+) -> int:
+    """Give each new group its closed pattern, generators and record. Only a lean tree reads the baskets."""
     state, listing, nodes, patterns = tree.state[0], registry.state[0], tree.nodes, registry.patterns
+    # Only a deletion unmakes a generator, and a lean tree grows nothing else.
+    sure = (0 if may_merge else GENERATOR) | (BORN if state.lean else 0)
     mask = 1
     while mask < 2 * listing.removed:
         mask = 2 * mask + 1
@@ -290,11 +343,15 @@ def describe(tree: Tree, registry: Registry, items: Keys, members: Members, slot
         head = int(tree.touched[listing.described])
         count, widest, size = _measure_members(nodes, items, members, head)
         group = -1
+        if size and state.lean:
+            size = _close_lean(tree, table, bitmaps, scratch, members, count, widest)
+        elif size:
+            _spell_closure(tree, widest, scratch.seen)
         if size:
             if not has_record_room(registry, size):
                 return NEEDS_REGISTRY_ROOM
-            low, high = _spell_closure(tree, items, widest, registry.pool, listing.pool)
-            generators, shape = _find_generators(nodes, members, count)
+            low, high = pool_items(registry, items, scratch.seen, size)
+            generators, shape = _find_generators(tree, members, count, scratch.codes, sure)
             group = slots[key_slot(slots, mask, patterns, low, high)] - 1
             if group < 0:
                 group = add_record(registry, low, high, size, nodes[head].support)
@@ -309,10 +366,11 @@ def describe(tree: Tree, registry: Registry, items: Keys, members: Members, slot
                 pattern = patterns[U(group)]
                 pattern.head, pattern.shape, pattern.generators = head, shape, generators
             listing.generators += generators
-        nodes[U(head)].flags |= HEAD
         for _ in range(count):
             nodes[U(head)].group = group
+            nodes[U(head)].flags &= ~(BORN | LOOSE | GROUPED | HEAD)
             head = int(nodes[U(head)].next)
+        nodes[U(head)].flags |= HEAD
         listing.described += 1
 
     removed = 0

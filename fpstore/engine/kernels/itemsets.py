@@ -1,4 +1,7 @@
-"""Loops over plain lists of itemsets: counting them in baskets, and writing them as text."""
+"""Loops over plain lists of itemsets: counting them in baskets, and writing them as text.
+
+Invariants: offsets ascend and lie inside the items, and every id has a place in the arrays that it indexes.
+"""
 
 from fpstore.engine.kernels.bits import ALL, ZERO, U, set_bit
 from fpstore.engine.kernels.compiler import kernel

@@ -2,6 +2,13 @@
 
 An item's *id* is the caller's number for it. Its *code* is its place in the tree's order: 0 is the
 commonest item, and an itemset is spelled from its highest code down, so new items come first.
+
+Invariants of a settled tree:
+- Every frequent item is a node. A node's *candidates* are the items of its earlier siblings; for a
+  single item, they are all lower codes.
+- A node's entries ascend by code, and their counts are exact. A candidate without one has a support of at
+  most the node's bound, which is below `floor_count`. A lean tree leaves out more: see pruning.py.
+- An entry is a node just if it is frequent and rarer than its owner, so every frequent generator is one.
 """
 
 from typing import Annotated, Any, NamedTuple
@@ -50,11 +57,10 @@ NODE = _record(
 )  # fmt: skip
 Nodes = Annotated[Records, NODE]
 NO_BOUND = -1
-TOUCHED, UNSETTLED, UNSETTLED_BELOW, BORN, UNCOUNTED, LOOSE, GROUPED, SAVED, GENERATOR, HEAD, DEAD = (
-    1 << n for n in range(11)
-)
-# The flags that outlast an update. Each class has one HEAD.
-LASTING = GENERATOR | HEAD | DEAD
+TOUCHED, UNSETTLED, UNSETTLED_BELOW, BORN, UNCOUNTED, LOOSE, GROUPED, SAVED = (1 << n for n in range(8))
+# The flags that outlast an update. Each class has one HEAD; pruning.py explains the last two.
+GENERATOR, HEAD, DEAD, OMITS_PERFECT, OMITS_OTHERS = (1 << n for n in range(8, 13))
+LASTING = GENERATOR | HEAD | DEAD | OMITS_PERFECT | OMITS_OTHERS
 
 # An entry is P plus one item. `link` is its node, or one of the values below.
 ENTRY = _record(item="u4", count="i4", link="i4", owner="u4")
@@ -67,9 +73,10 @@ FIRST_LISTED = -4
 # The count of an entry that is not in use.
 VACANT = -1
 
+# Only a `lean` tree has a `max_size`; 0 is none.
 TREE_STATE = _counters(
-    "min_count", "floor_count", "keep_count", "highest_bound", "nodes", "entries", "free",
-    "touched", "loose", "cut", "pending",
+    "min_count", "floor_count", "keep_count", "lean", "max_size", "highest_bound", "nodes", "entries",
+    "free", "touched", "loose", "cut", "pending",
 )  # fmt: skip
 
 
@@ -150,6 +157,7 @@ class Scratch(NamedTuple):
     gains: Int32s
     seen: UInt32s
     marks: UInt64s
+    codes: UInt32s  # one node, spelled
     draft: Entries
     frames: Annotated[Records, FRAME]
     paths: UInt64s  # one bitmap for each depth

@@ -1,4 +1,8 @@
-"""Reading the settled tree: finding itemsets in it, and spelling its nodes."""
+"""Reading the settled tree: finding itemsets in it, and spelling its nodes.
+
+Invariants: a spelled itemset's codes ascend, so its path from the root starts at the last. Every subset of
+a generator is a generator, and so a node.
+"""
 
 from fpstore.engine.kernels.bits import U
 from fpstore.engine.kernels.compiler import kernel, step
@@ -30,6 +34,36 @@ def spell_node(nodes: Nodes, index: int, codes: UInt32s, start: int) -> int:
         index = int(nodes[U(index)].parent)
         start += 1
     return start
+
+
+@step
+def node_without(tree: Tree, codes: UInt32s, size: int, omitted: int) -> int:
+    """The node of a spelled itemset less the code at one place; negative if there is none."""
+    index = ROOT
+    for position in range(size - 1, -1, -1):
+        if position != omitted and index >= 0:
+            index = link_to(tree, index, codes[U(position)])
+    return index
+
+
+@step
+def is_minimal(tree: Tree, index: int, codes: UInt32s, spared: int) -> bool:
+    """Whether a node is rarer than each subset that lacks one item, other than its first `spared`."""
+    size = spell_node(tree.nodes, index, codes, 0)
+    for omitted in range(size - spared):
+        subset = node_without(tree, codes, size, omitted)
+        if subset < 0 or tree.nodes[U(subset)].support == tree.nodes[U(index)].support:
+            return False
+    return True
+
+
+@kernel
+def count_minimal(tree: Tree, sample: Int64s, codes: UInt32s) -> int:
+    """How many of these nodes may be generators, as far as their own first item's subtree can tell."""
+    count = 0
+    for position in range(len(sample)):
+        count += is_minimal(tree, sample[position], codes, 1)
+    return count
 
 
 @kernel

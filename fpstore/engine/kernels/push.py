@@ -2,6 +2,13 @@
 
 This walk reads no stored basket. It adds the batch's counts and signatures, and marks as unsettled
 each node that must change shape; `settle` does the changing.
+
+Invariants afterwards:
+- Every support, signature and entry's count is exact, and every bound still holds.
+- Each node whose TID-list changed is TOUCHED, and listed once in `touched`.
+- Each node with a misfiled entry, or a bound at the floor, is UNSETTLED; the nodes above it are
+  UNSETTLED_BELOW, and its first item is pending.
+- A thread writes only in the subtrees of the items that it took, and in its own lists.
 """
 
 from fpstore.engine.kernels.bits import ONE, ZERO, U, child_signature, count_both, extend_path, weigh
@@ -13,38 +20,17 @@ from fpstore.engine.kernels.layout import (
     PERFECT,
     ROOT,
     TOUCHED,
-    UNSETTLED,
-    UNSETTLED_BELOW,
     Scratch,
     Table,
     Tree,
 )
+from fpstore.engine.kernels.reshape import queue_subtree, unsettle
 from fpstore.engine.kernels.tables import count_rows, project_rows
 from fpstore.engine.kernels.trail import keep_count, keep_sums, on_trial
 from fpstore.engine.kernels.types import Int64s, Record
 
 # Rows projected at a time, so that a large batch's bitmaps stay in the processor's cache.
 SLICE_WORDS = 64
-
-
-@step
-def _queue(tree: Tree, code: int) -> None:
-    if not tree.is_pending[code]:
-        tree.is_pending[code] = True
-        tree.pending[tree.state[0].pending] = code
-        tree.state[0].pending += 1
-
-
-@step
-def _unsettle(tree: Tree, index: int) -> None:
-    node = tree.nodes[index]
-    node.flags |= UNSETTLED
-    while node.parent != ROOT:
-        node = tree.nodes[node.parent]
-        if node.flags & UNSETTLED_BELOW:
-            return
-        node.flags |= UNSETTLED_BELOW
-    _queue(tree, node.item)
 
 
 @step
@@ -132,7 +118,7 @@ def _push_below(tree: Tree, scratch: Scratch, width: int, sign: int) -> None:
                     most = max(most, count_both(paths, path, words, branches[sibling].column, width))
             unsettled |= _raise_bound(node, state, most)
         if unsettled:
-            _unsettle(tree, branch.node)
+            unsettle(tree, branch.node)
         if top > end:
             depth += 1
             frame = frames[U(depth)]
@@ -175,7 +161,7 @@ def _push_item(
     if sign > 0:
         unsettled |= _raise_bound(node, state, most)
     if unsettled:
-        _unsettle(tree, index)
+        unsettle(tree, index)
     if hits == 0:
         return
 
@@ -239,7 +225,7 @@ def push_batch(
                 _push_item(tree, batch, scratch, entry.link, first, stop, sign)
             first = stop
         if (entry.link >= 0) != (entry.count >= tree.state[0].min_count):
-            _queue(tree, code)
+            queue_subtree(tree, code)
     return max(tree.state[0].touched, tree.trail.state[0].sums)
 
 
@@ -251,15 +237,15 @@ def mark_crossings(tree: Tree, old_min_count: int) -> None:
     for index in range(U(state.entries)):
         if U(entries[index].count - lowest) < span:
             if entries[index].owner == ROOT:
-                _queue(tree, entries[index].item)
+                queue_subtree(tree, entries[index].item)
             else:
-                _unsettle(tree, entries[index].owner)
+                unsettle(tree, entries[index].owner)
     if state.highest_bound >= state.floor_count:
         state.highest_bound = NO_BOUND
         for index in range(ONE, U(state.nodes)):
             node = tree.nodes[index]
             if node.bound > state.highest_bound and not node.flags & DEAD:
                 if node.bound >= state.floor_count:
-                    _unsettle(tree, index)
+                    unsettle(tree, index)
                 else:
                     state.highest_bound = node.bound

@@ -1,9 +1,17 @@
-"""Records of listed itemsets, for classes and for the border alike."""
+"""Records of listed itemsets, for classes and for the border alike.
+
+Invariants:
+- A record is listed just if its support is not 0. One that an update removes stays readable until the next.
+- An *epoch* is one update. `previous` is saved before a support first changes in it.
+- The caller has checked `has_record_room` before it writes to the pool or adds a record.
+"""
+
+from typing import Any
 
 from fpstore.engine.kernels.bits import U
 from fpstore.engine.kernels.compiler import kernel, step
 from fpstore.engine.kernels.layout import Keys, Registry, Tallies
-from fpstore.engine.kernels.types import Bools, Int32s, Int64s, Record, Records
+from fpstore.engine.kernels.types import Bools, Int32s, Int64s, Record, Records, UInt32s
 
 
 @step
@@ -24,6 +32,17 @@ def has_record_room(registry: Registry, size: int) -> bool:
     return state.pool + size <= len(registry.pool) and (
         state.free > 0 or state.records < len(registry.patterns)
     )
+
+
+@step
+def pool_items(registry: Registry, items: Keys, codes: UInt32s, size: int) -> tuple[Any, Any]:
+    """Write these codes' ids at the end of the pool, and return the itemset's key."""
+    low, high, out = U(0), U(0), U(registry.state[0].pool)
+    for position in range(U(size)):
+        item = items[codes[position]]
+        registry.pool[out + position] = item.id
+        low, high = low + item.low, high + item.high
+    return low, high
 
 
 @step

@@ -1,4 +1,11 @@
-"""Changing the tree's shape: growing nodes, cutting subtrees and rewriting one node's entries."""
+"""Changing the tree's shape: growing nodes, cutting subtrees and rewriting one node's entries.
+
+Invariants:
+- A node's entries are contiguous, and one that no node owns is VACANT.
+- A new node is BORN and LOOSE until it has its class. A cut one is DEAD, keeps its parent and its ring, and
+  is reused only after the classes are described.
+- The caller has checked `has_room`. Whatever is overwritten goes on the trail first.
+"""
 
 from fpstore.engine.kernels.bits import U
 from fpstore.engine.kernels.compiler import kernel, step
@@ -13,12 +20,33 @@ from fpstore.engine.kernels.layout import (
     SAVED,
     UNCOUNTED,
     UNSETTLED,
+    UNSETTLED_BELOW,
     VACANT,
     Entries,
     Nodes,
     Tree,
 )
 from fpstore.engine.kernels.trail import keep_node
+
+
+@step
+def queue_subtree(tree: Tree, code: int) -> None:
+    if not tree.is_pending[code]:
+        tree.is_pending[code] = True
+        tree.pending[tree.state[0].pending] = code
+        tree.state[0].pending += 1
+
+
+@step
+def unsettle(tree: Tree, index: int) -> None:
+    node = tree.nodes[index]
+    node.flags |= UNSETTLED
+    while node.parent != ROOT:
+        node = tree.nodes[node.parent]
+        if node.flags & UNSETTLED_BELOW:
+            return
+        node.flags |= UNSETTLED_BELOW
+    queue_subtree(tree, node.item)
 
 
 @step

@@ -1,7 +1,13 @@
 """New class discovery (PSM's enumNewEC): bring each unsettled node into line with the threshold.
 
-The first build is this walk from an empty tree. It is the only one that reads stored baskets, and
-it can stop anywhere for want of room or data: the flags say where to go on.
+The first build is this walk from an empty tree. It is the only one that counts in stored baskets.
+
+Invariants:
+- It can stop before any node for want of room or data, and the flags say where to go on.
+- A node is settled after its parent and its earlier siblings, whose items are its candidates.
+- Counts of existing entries are exact already, so only a BORN candidate is counted, unless the node is new
+  or its bound has reached the floor.
+- When it is DONE, the tree is as layout.py says.
 """
 
 from fpstore.engine.kernels.bits import (
@@ -25,6 +31,8 @@ from fpstore.engine.kernels.layout import (
     NEEDS_DATA,
     NEEDS_TREE_ROOM,
     NO_BOUND,
+    OMITS_OTHERS,
+    OMITS_PERFECT,
     ROOT,
     UNCOUNTED,
     UNSETTLED,
@@ -37,6 +45,7 @@ from fpstore.engine.kernels.layout import (
     Table,
     Tree,
 )
+from fpstore.engine.kernels.pruning import is_childless, leave_childless, prune_draft
 from fpstore.engine.kernels.reshape import cut_subtree, grow_node, has_room, rewrite_entries
 from fpstore.engine.kernels.tables import count_rows, project_rows
 from fpstore.engine.kernels.trail import keep_entry, keep_node
@@ -64,6 +73,17 @@ def _must_recount(tree: Tree, node: Record) -> bool:
 
 
 @step
+def _sign_first_level(table: Table, node: Record) -> None:
+    if node.flags & UNCOUNTED:
+        rows, low, high = table.lists[node.item], ZERO, ZERO
+        for posting in range(U(rows.start), U(rows.start + rows.size)):
+            row = table.postings[posting]
+            if table.slots[row] >= 0:
+                low, high = low + table.weights[row].low, high + table.weights[row].high
+        node.low, node.high = low, high
+
+
+@step
 def _count_first_level(
     tree: Tree, table: Table, bitmaps: Bitmaps, scratch: Scratch, node: Record, width: int
 ) -> int:
@@ -85,13 +105,7 @@ def _count_first_level(
     if rows.size < node.support:
         scratch.wanted[code] |= WANTS_ROWS
         return -1
-    if node.flags & UNCOUNTED:
-        node.low, node.high = ZERO, ZERO
-        for posting in range(U(rows.start), U(rows.start + rows.size)):
-            row = table.postings[posting]
-            if table.slots[row] >= 0:
-                node.low += table.weights[row].low
-                node.high += table.weights[row].high
+    _sign_first_level(table, node)
     return count_rows(table, scratch, code, rows.start, rows.start + rows.size)
 
 
@@ -101,14 +115,20 @@ def _draft_first_level(
 ) -> int:
     """Every lower code is a candidate here, frequent or not, so no first item depends on another."""
     draft, entries, gains, seen = scratch.draft, tree.entries, scratch.gains, scratch.seen
-    if not _must_recount(tree, node):
+    childless = is_childless(tree.state[0], node, 1)
+    if childless or not _must_recount(tree, node):
         for position in range(node.size):
             draft[position] = entries[node.first + position]
+            draft[position].count = VACANT if childless else draft[position].count
+        if childless:
+            _sign_first_level(table, node)
+            leave_childless(tree.state[0], node, 1)
         return int(node.size)
     count = _count_first_level(tree, table, bitmaps, scratch, node, width)
     if count < 0:
         return -1
     node.bound = 0
+    node.flags &= ~(OMITS_PERFECT | OMITS_OTHERS)
     index, last = int(node.first), node.first + node.size
     for position in range(index, last):
         set_bit(scratch.marks, 0, entries[position].item)
@@ -213,7 +233,8 @@ def _settle_below(
         ready = min(ready, depth)
         if node.flags & UNSETTLED:
             keep_node(tree, index)
-            size, uncounted = _draft_deeper(tree, scratch, node, frame.first, at)
+            childless = is_childless(tree.state[0], node, depth + 1)
+            size, uncounted = _draft_deeper(tree, scratch, node, at if childless else frame.first, at)
             if not has_room(tree, size):
                 status = NEEDS_TREE_ROOM
                 break
@@ -252,8 +273,13 @@ def _settle_below(
                     if draft[position].count == _TO_COUNT:
                         column = bitmaps.columns[draft[position].item]
                         draft[position].count = count_both(paths, ready * width, bitmaps.words, column, width)
-            if _must_recount(tree, node):
+            if childless:
+                leave_childless(tree.state[0], node, depth + 1)
+            elif _must_recount(tree, node):
                 node.bound = NO_BOUND
+                node.flags &= ~(OMITS_PERFECT | OMITS_OTHERS)
+            if tree.state[0].lean:
+                prune_draft(tree, scratch, index, size)
             rewrite_entries(tree, index, draft, size)
         if node.size:
             depth += 1
@@ -288,13 +314,15 @@ def _settle_item(tree: Tree, table: Table, bitmaps: Bitmaps, scratch: Scratch, c
         size = _draft_first_level(tree, table, bitmaps, scratch, node, width)
         if size < 0:
             return NEEDS_DATA
+        if tree.state[0].lean:
+            prune_draft(tree, scratch, entry.link, size)
         rewrite_entries(tree, entry.link, scratch.draft, size)
     return _settle_below(tree, table, bitmaps, scratch, entry.link, width)
 
 
 @hot_kernel
 def settle(tree: Tree, table: Table, bitmaps: Bitmaps, scratch: Scratch, width: int) -> int:
-    """Settle the pending subtrees. Those that lack data stay pending, with their wants noted."""
+    """Settle the pending subtrees, last first. Those that lack data stay pending, with their wants noted."""
     state = tree.state[0]
     scratch.state[0].paths_needed = MAX_DEPTH * max(width, (tree.nodes[ROOT].support + 63) >> 6)
     if scratch.state[0].paths_needed > len(scratch.paths):
@@ -306,6 +334,6 @@ def settle(tree: Tree, table: Table, bitmaps: Bitmaps, scratch: Scratch, width: 
             tree.is_pending[code] = False
             state.pending -= 1
             tree.pending[position] = tree.pending[state.pending]
-        elif status != NEEDS_DATA:
+        elif status != NEEDS_DATA or state.lean:
             return status
     return NEEDS_DATA if state.pending else DONE

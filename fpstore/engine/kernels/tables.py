@@ -1,4 +1,11 @@
-"""Baskets by row and by item: indexing, keeping up with batches, counting and projecting."""
+"""Baskets by row and by item: indexing, keeping up with batches, counting and projecting.
+
+Invariants:
+- A row's codes ascend without repeats, and so do an item's postings.
+- A deleted row keeps its cells and postings, has the slot -1, and is in no bitmap.
+- A row's weight depends only on the seed and its slot, so all tables agree on signatures.
+- A batch's table has its deletions first.
+"""
 
 from typing import Annotated, Any
 
@@ -209,10 +216,19 @@ def spell_rows(table: Table, row_of: Int32s, ids: Int32s, slots: Int64s, offsets
 
 
 @kernel
-def fill_bitmap(words: UInt64s, column: int, rows: Annotated[UInt32s, READ_ONLY], slots: Int32s) -> None:
+def fill_bitmap(words: UInt64s, column: int, rows: Annotated[UInt32s, READ_ONLY]) -> None:
     for index in range(len(rows)):
-        if slots[rows[index]] >= 0:
-            set_bit(words, column, rows[index])
+        set_bit(words, column, rows[index])
+
+
+@kernel
+def fill_bitmaps(table: Table, bitmaps: Bitmaps, codes: Int64s) -> None:
+    """Fill these codes' empty bitmaps from their postings."""
+    for position in range(len(codes)):
+        rows, column = table.lists[codes[position]], bitmaps.columns[codes[position]]
+        for posting in range(U(rows.start), U(rows.start + rows.size)):
+            if table.slots[table.postings[posting]] >= 0:
+                set_bit(bitmaps.words, column, table.postings[posting])
 
 
 @step

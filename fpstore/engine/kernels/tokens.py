@@ -1,4 +1,8 @@
-"""Numbering the values in many JSON arrays at once, which spares a Python object for each item."""
+"""Numbering the values in many JSON arrays at once, which spares a Python object for each item.
+
+Invariants: the text ends in a NUL, at which every scan stops. `items` and `starts` have room for a value
+for each comma and array, `values` for the whole text, and `slots` never fills.
+"""
 
 from fpstore.engine.kernels.bits import ONE, U, mix
 from fpstore.engine.kernels.compiler import kernel, step

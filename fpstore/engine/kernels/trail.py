@@ -1,6 +1,9 @@
 """A trial's trail: what each step overwrote, and putting it back.
 
-Outside a trial the trail covers no node, and nothing is kept.
+Invariants:
+- Outside a trial the trail covers no node, and nothing is kept. A lean tree is never on trial.
+- A node's sums and counts are kept once, when it is first TOUCHED; its shape once, when it is first SAVED.
+- Shapes are kept after the push, so they go back first, and the counts then go back over them.
 """
 
 from fpstore.engine.kernels.bits import U

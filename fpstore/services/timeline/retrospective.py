@@ -63,7 +63,7 @@ def walk(
     live.restore(session, space, item_ids)
     engine = live.engine
     engine.drop_border()
-    if reads_all:
+    if reads_all and not engine.data:
         engine.hold(newest.batch)
     settings = replace(space.settings, threshold=threshold)
 

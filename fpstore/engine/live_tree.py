@@ -1,0 +1,126 @@
+"""A tree with its item order and working room: the kernels of one update, ready to call."""
+
+from collections.abc import Callable
+from functools import cached_property, partial
+
+import numpy as np
+
+from fpstore.engine.allowance import Allowance
+from fpstore.engine.arrays import NO_BASKETS, Batch, aligned, counters, power_of_two
+from fpstore.engine.catalog import Catalog
+from fpstore.engine.data import Fetched, Resident, new_table
+from fpstore.engine.growth import copied, new_scratch, settled, with_item_room
+from fpstore.engine.kernels import layout
+from fpstore.engine.kernels.border import MARKS, mark_reshaped, review_border
+from fpstore.engine.kernels.classes import describe, regroup
+from fpstore.engine.kernels.intrinsics import LANES
+from fpstore.engine.kernels.layout import ROOT, Array, Signatures, Table, Tree
+from fpstore.engine.kernels.pruning import mark_omissions
+from fpstore.engine.kernels.push import mark_crossings
+from fpstore.engine.kernels.tables import index_baskets
+from fpstore.engine.levels import Levels
+from fpstore.engine.order import Order
+from fpstore.engine.pushing import Pusher
+
+_NODES_WORTH_BITMAPS = 1000
+
+
+class LiveTree:
+    """Its arrays are replaced as they grow, so read `tree` anew after each call."""
+
+    def __init__(self, tree: Tree, order: Order) -> None:
+        self.tree, self.order, self.state = tree, order, counters(tree.state)
+        self._scratch, self._pusher = new_scratch(order.room), Pusher(tree)
+        self._batch = new_table(64, 4096, 4096, order.room)
+        self._members, self._slots = np.empty(0, layout.MEMBER), np.empty(0, np.int32)
+        self._marks, self._has_marks = np.zeros(MARKS, np.uint8), False
+
+    def copy(self) -> "LiveTree":
+        return LiveTree(copied(self.tree), self.order)
+
+    def widened(self, item_count: int) -> "LiveTree":
+        order = self.order.widened(item_count)
+        return LiveTree(with_item_room(self.tree, order.room), order)
+
+    @property
+    def node_count(self) -> int:
+        return self.state.nodes - self.state.free
+
+    def item_counts(self) -> Array:
+        """The support of each code."""
+        root = self.tree.nodes[ROOT]
+        return self.tree.entries["count"][root["first"] : root["first"] + root["size"]]
+
+    def indexed(self, batch: Batch) -> Table:
+        """Valid until the next call."""
+        rows, cells, order = len(batch.slots), len(batch.baskets.items), self.order
+        if rows > len(self._batch.slots) or cells > len(self._batch.cells):
+            self._batch = new_table(2 * rows + 64, 2 * cells + 4096, 2 * cells + 4096, order.room)
+        index_baskets(self._batch, self._scratch.marks, order.codes, order.seed, *batch.arrays(), 0)
+        return self._batch
+
+    def push(self, batch: Batch, table: Table) -> None:
+        self._pusher.push(self.tree, table, self._scratch, batch.deleted, len(batch.baskets.items))
+        if self.state.lean and batch.deleted < len(batch.slots):
+            mark_omissions(self.tree, table, self._scratch, batch.deleted)
+
+    def set_levels(self, levels: Levels) -> None:
+        levels.apply_to(self.tree)
+
+    def mark_crossings(self, old_min_count: int) -> None:
+        mark_crossings(self.tree, old_min_count)
+
+    def settle(
+        self, data: Resident | Fetched, supply: Callable[[Array], Resident | Fetched], allowance: Allowance
+    ) -> None:
+        """Raises TreeTooLarge."""
+        check_size = partial(allowance.to_maintain(self.state.nodes, self.state.entries).check_tree, 0)
+        self.tree, self._scratch = settled(self.tree, self._scratch, data, check_size, supply)
+
+    @cached_property
+    def no_data(self) -> Resident:
+        return Resident(NO_BASKETS, self.order)
+
+    def regroup(self, classes: Catalog, is_first: bool, rebuilt: bool, may_merge: bool) -> None:
+        tree = self.tree
+        if len(self._members) < len(tree.nodes) or len(self._slots) <= 2 * classes.state.records:
+            size = power_of_two(2 * len(tree.nodes) + LANES)
+            self._members = np.empty(len(tree.nodes), layout.MEMBER)
+            self._slots = np.empty(max(size, power_of_two(2 * classes.state.records)), np.int32)
+            self._hashed = Signatures(
+                aligned(size, np.uint32), np.empty(size // LANES, np.uint8), self._slots
+            )
+            classes.state.hashed = size
+        regroup(tree, classes.registry, self._hashed, is_first, rebuilt, may_merge)
+
+    def describe(self, classes: Catalog, data: Resident | None, may_merge: bool) -> bool:
+        """Returns False when the catalog needs more room. Only a lean tree needs `data`."""
+        if data is None:
+            data = self.no_data
+        elif self.state.lean and self.state.loose > _NODES_WORTH_BITMAPS:
+            data.supply_affordable(np.flatnonzero(self.item_counts() >= self.state.min_count))
+        status = describe(
+            self.tree,
+            classes.registry,
+            data.table,
+            data.bitmaps,
+            self._scratch,
+            self.order.items,
+            self._members,
+            self._slots,
+            may_merge,
+        )
+        return status == layout.DONE
+
+    def note_reshaping(self) -> None:
+        """For the border's next review. Call it before the nodes are regrouped."""
+        if self.state.loose or self.state.cut:
+            mark_reshaped(self.tree, self.order.items, self._marks)
+            self._has_marks = True
+
+    def review_border(self, border: Catalog) -> None:
+        items, codes, resume = self.order.items, self._scratch.codes, False
+        while review_border(self.tree, border.registry, items, self._marks, codes, self._has_marks, resume):
+            border.make_room(len(border) + 1024)
+            resume = True
+        self._has_marks = False
