@@ -11,37 +11,51 @@ import click
 import fpstore
 from fpstore.cli import options
 from fpstore.cli.options import Place
-from fpstore.cli.output import progress_bar, show
-from fpstore.cli.read_options import read_options
+from fpstore.cli.output import progress_bar
+from fpstore.cli.read_options import HELP_GROUPS, load_options
+from fpstore.model.settings import ThresholdOptions
 from fpstore.model.text import visible_text
+from fpstore.model.wording import as_flags
 
 
-@click.command()
+class _GroupedHelp(click.Command):
+    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        records = {param.name: param.get_help_record(ctx) for param in self.get_params(ctx)}
+        first = {"The threshold (chosen for you if you give none)": ThresholdOptions.__annotations__}
+        for title, names in {
+            **first,
+            **HELP_GROUPS,
+            "The space and its other settings": list(records),
+        }.items():
+            with formatter.section(title):
+                formatter.write_dl([record for name in names if (record := records.pop(name, None))], 24)
+
+
+@click.command(cls=_GroupedHelp)
 @options.place
 @click.argument("files", nargs=-1, required=True, metavar="FILE...")
 @options.settings
-@read_options
-def load(place: Place, files: tuple[str, ...], settings: dict[str, Any], reading: dict[str, Any]) -> None:
+@load_options
+@options.subscribers_ready
+def load(place: Place, files: tuple[str, ...], settings: dict[str, Any], reading: dict[str, Any], subscribers_ready: bool) -> None:
     """Add the baskets in some files (- is standard input) and sync, all or nothing.
 
-    Creates the store if there is none. Without a threshold it then shows what some would give.
-    """
-    from fpstore.services.ingest.suggest_threshold import ThresholdNeeded
+    \b
+      fpstore load shop.db baskets.csv
+      fpstore load shop.db lines.csv --basket order --item product --time date
 
-    try:
-        with (
-            progress_bar() as progress,
-            fpstore.load(
-                place.db, files, place.space, schema=place.schema, progress=progress, **settings, **reading
-            ) as store,
-        ):
-            loaded = store.loaded
-    except ThresholdNeeded as needed:
-        show(needed.trials, "table")
-        sys.stdout.flush()
-        raise click.UsageError(needed.advice) from None
+    Creates the store if there is none. Start with no options: if the file can be read in several
+    ways, nothing is written, and the options for each way are shown.
+    """
+    with (
+        progress_bar() as progress,
+        fpstore.load(
+            place.db, files, place.space, schema=place.schema, progress=progress, subscribers_ready=subscribers_ready, **settings, **reading
+        ) as store,
+    ):
+        loaded = store.loaded
     assert loaded is not None
-    print(*map(visible_text, loaded.describe()), sep="\n")
+    print(*(visible_text(as_flags(line)) for line in loaded.describe()), sep="\n")
 
 
 @click.command()

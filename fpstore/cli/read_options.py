@@ -1,26 +1,63 @@
-"""Options that say how to read a file."""
+"""Options that say how to read a file, in the groups that the help shows."""
 
 import click
 
-from fpstore.cli.options import gathered
-from fpstore.files import DATE_ORDERS, LAYOUTS
+from fpstore.cli.options import Decorator, gathered
+from fpstore.files import CHOICES
 
-read_options = gathered(
-    "reading",
-    dict,
-    layout=click.option("--layout", type=click.Choice(LAYOUTS), help="What a row is."),
-    basket=click.option("--basket", multiple=True, metavar="COL", help="The basket's key. Repeatable."),
-    item=click.option("--item", metavar="COL", help="The item of an order line."),
-    time=click.option(
-        "--time", multiple=True, metavar="COL", help="The time; twice for date and time of day."
+
+def _choice(name: str, help: str) -> Decorator:
+    return click.option("--" + name.replace("_", "-"), type=click.Choice(CHOICES[name]), help=help)
+
+
+def _column(flag: str, help: str, multiple: bool = False) -> Decorator:
+    return click.option(flag, metavar="COL", multiple=multiple, help=help)
+
+
+_ORDER_LINES = {
+    "basket": _column("--basket", "The basket's key. Repeatable.", True),
+    "item": _column("--item", "The item. Repeatable.", True),
+    "time": _column("--time", "The time; twice for date and time of day.", True),
+    "quantity": _column("--quantity", "Quantities, so that a return cancels its sale."),
+    "attribute": _column("--attribute", "Adds the item COL=value. Repeatable.", True),
+    "level": _column("--level", "A group of the item, narrowest first. Repeatable.", True),
+}
+_KEPT = {
+    "label": _column("--label", "Display names for the item codes."),
+    "label_file": click.option("--label-file", metavar="FILE", help="The file that has --label, if another."),
+    "label_key": _column("--label-key", "Its column of codes, if not named as --item."),
+    "customer": _column("--customer", "Whose basket it is."),
+    "value": _column("--value", "A line's amount of money."),
+    "keep": _column("--keep", "Store a column for --where and --segment. Repeatable.", True),
+}
+_SHAPE = {
+    "layout": _choice("layout", "What a row is."),
+    "ignore": _column("--ignore", "Leave a column out. Repeatable.", True),
+    "exclude": click.option(
+        "--exclude", multiple=True, metavar="ITEM", help="Leave an item out. Repeatable."
     ),
-    dates=click.option("--dates", type=click.Choice(DATE_ORDERS), help="How to read 01/02/2024."),
-    quantity=click.option("--quantity", metavar="COL", help="Skip lines where this is not above 0."),
-    label=click.option("--label", metavar="COL", help="Display names for the item codes."),
-    exclude=click.option("--exclude", multiple=True, metavar="ITEM", help="Leave an item out. Repeatable."),
-    ignore=click.option("--ignore", multiple=True, metavar="COL", help="Leave a column out. Repeatable."),
-    encoding=click.option("--encoding", metavar="NAME", help="The text's encoding (UTF-8)."),
-    separator=click.option("--separator", metavar="CHAR", help="One character, tab or space."),
-    sheet=click.option("--sheet", metavar="NAME", help="The sheet of a workbook."),
-    skip_rows=click.option("--skip-rows", type=int, metavar="N", help="Skip the first lines."),
-)
+    "item_separator": click.option(
+        "--item-separator", metavar="CHAR", help="What parts the items within a cell, or none."
+    ),
+    "empty_key": _choice("empty_key", "For a line with no key: take the one above, or skip it."),
+    "header": click.option("--header/--no-header", default=None, help="Whether a row names the columns."),
+    "skip_rows": click.option("--skip-rows", type=int, metavar="N", help="Skip the first lines."),
+    "sheet": click.option("--sheet", metavar="NAME", help="The sheet of a workbook."),
+}
+_SPELLING = {
+    "separator": click.option("--separator", metavar="CHAR", help="One character, tab or space."),
+    "encoding": click.option("--encoding", metavar="NAME", help="The text's encoding (UTF-8)."),
+    "dates": _choice("dates", "How to read 01/02/2024."),
+    "time_zone": click.option("--time-zone", metavar="NAME", help="The zone of times with no offset (UTC)."),
+    "decimal": _choice("decimal", "The decimal mark: how to read 1.234."),
+}
+HELP_GROUPS = {
+    "Order lines (COL is a column's name or number)": _ORDER_LINES,
+    "Stored with the baskets": _KEPT,
+    "Other shapes of file": _SHAPE,
+    "How the file is written": _SPELLING,
+}
+
+# For commands that only need the baskets.
+read_options = gathered("reading", dict, **_ORDER_LINES, **_SHAPE, **_SPELLING)
+load_options = gathered("reading", dict, **_ORDER_LINES, **_KEPT, **_SHAPE, **_SPELLING)

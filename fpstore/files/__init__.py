@@ -1,7 +1,11 @@
-"""Users' files and data frames, read as baskets. Importing this package loads no array library."""
+"""Users' files and data frames, read as baskets. Importing this package loads no array library.
+
+A source is opened as a grid of text cells (`sources`). Its first rows settle how it is read, or what
+to ask (`settle`). Its rows become parts of baskets (`rows`), which wait until all are read (`spool`).
+"""
 
 from fpstore.files.account import Account
-from fpstore.files.options import DATE_ORDERS, LAYOUTS, ReadOptions
-from fpstore.files.reading import Reading, is_frame
+from fpstore.files.options import CHOICES, LoadOptions, ReadingOptions, ReadOptions, Sources
+from fpstore.files.reading import Reading
 
-__all__ = ["DATE_ORDERS", "LAYOUTS", "Account", "ReadOptions", "Reading", "is_frame"]
+__all__ = ["CHOICES", "Account", "LoadOptions", "ReadOptions", "Reading", "ReadingOptions", "Sources"]

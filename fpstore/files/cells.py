@@ -7,12 +7,16 @@ import unicodedata
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
+from itertools import chain, count
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 _CONTROLS_AND_SPACES = [*range(0x21), *range(0x7F, 0xA1), *range(0x2000, 0x200C)]
 _TRIMMED = "".join(map(chr, _CONTROLS_AND_SPACES)) + "\u1680\u200e\u200f\u2028\u2029\u202f\u205f\u3000\ufeff"
+# What `clean` would leave as it is.
+_PLAIN = r"\A([!-~]([ -~]*[!-~])?)?\z"
 
 
 def clean(cell: str | None) -> str:
@@ -46,9 +50,13 @@ def integers(array: pa.Array) -> np.ndarray:
     return np.from_dlpack(array).astype(np.int64) if len(array) else np.zeros(0, np.int64)
 
 
+def integer_array(numbers: np.ndarray) -> pa.Array:
+    buffer = pa.py_buffer(np.ascontiguousarray(numbers, np.int64))
+    return pa.Array.from_buffers(pa.int64(), len(numbers), [None, buffer])
+
+
 def take(cells: pa.Array, positions: np.ndarray) -> pa.Array:
-    buffer = pa.py_buffer(np.ascontiguousarray(positions, np.int64))
-    return cells.take(pa.Array.from_buffers(pa.int64(), len(positions), [None, buffer]))
+    return cells.take(integer_array(positions))
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,15 +69,20 @@ class Column:
     @classmethod
     def of(cls, cells: pa.Array) -> "Column":
         encoded = cells.dictionary_encode(null_encoding="encode")
-        return cls(integers(encoded.indices), encoded.dictionary.to_pylist()).renamed(clean)
+        column = cls(integers(encoded.indices), encoded.dictionary.to_pylist())
+        is_plain = pc.all(pc.match_substring_regex(encoded.dictionary, _PLAIN), skip_nulls=False).as_py()
+        return column if is_plain else column.renamed(clean)
+
+    @classmethod
+    def stacked(cls, columns: Sequence["Column"]) -> "Column":
+        """One column below another."""
+        code_of = dict(zip(dict.fromkeys(chain.from_iterable(c.values for c in columns)), count()))
+        codes = [np.fromiter(map(code_of.__getitem__, c.values), np.int64)[c.codes] for c in columns]
+        return cls(np.concatenate([np.zeros(0, np.int64), *codes]), list(code_of))
 
     def renamed(self, rename: Callable[[str], str]) -> "Column":
         values = list(map(rename, self.values))
-        if values == self.values:
-            return self
-        code_of: dict[str, int] = {}
-        new_codes = np.array([code_of.setdefault(value, len(code_of)) for value in values])
-        return Column(new_codes[self.codes], list(code_of))
+        return self if values == self.values else Column.stacked([Column(self.codes, values)])
 
     def where(self, test: Callable[[str], object]) -> np.ndarray:
         """For each row, whether its text passes the test."""
@@ -95,7 +108,7 @@ class Column:
     def text(self, row: int) -> str:
         return self.values[self.codes[row]]
 
-    def texts(self, rows: np.ndarray) -> list[str]:
+    def texts(self, rows: np.ndarray | slice = slice(None)) -> list[str]:
         return np.array(self.values, object)[self.codes[rows]].tolist()
 
     def first_row(self, text: str) -> int:

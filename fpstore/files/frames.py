@@ -7,10 +7,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fpstore.files.cells import cell_text, clean, text_array
+from fpstore.files.cells import cell_text, clean, integer_array, integers, text_array
 from fpstore.files.grid import BLOCK_CELLS, Block, Grid, Origin
 from fpstore.files.header import name_key
 from fpstore.files.options import ReadOptions
+from fpstore.model.baskets import is_missing
 
 # Given the positions of some columns and a number of rows, those columns in batches of that size.
 Batches = Callable[[list[int], int], Iterator[list[pa.Array]]]
@@ -70,25 +71,25 @@ def _series_array(series: Any, origin: Origin) -> pa.Array:
         series = series.astype(object).map(str, na_action="ignore")
     try:
         array = pa.array(series.sparse.to_dense() if hasattr(series, "sparse") else series, from_pandas=True)
-    except (pa.ArrowException, OverflowError):
+    except (pa.ArrowException, OverflowError) as error:
         # Python objects of several types, such as the codes 71053 and "85123A".
         texts = list(map(_object_text, series.astype(object).where(series.notna(), None)))
         if {str, list} <= set(map(type, texts)):
-            raise origin.fault(f"the column {series.name!r} mixes lists with single values") from None
+            raise origin.fault(f"the column {series.name!r} mixes lists with single values") from error
         array = pa.array(texts)
     return array.combine_chunks() if isinstance(array, pa.ChunkedArray) else array
 
 
 def _object_text(value: object) -> str | list[str] | None:
     if isinstance(value, list | tuple | set | frozenset | np.ndarray):
-        return list(map(cell_text, value))
+        return [cell_text(item) for item in value if not is_missing(item)]
     return None if value is None else cell_text(value)
 
 
 def _grid(names: list[str], batches: Batches, origin: Origin, options: ReadOptions) -> Grid:
     header = list(map(clean, names))
     named = set(map(name_key, options.columns))
-    if options.layout == "lines":
+    if options.row_layout == "lines" and named <= set(map(name_key, header)):
         wanted = [index for index, name in enumerate(header) if name_key(name) in named]
     else:
         wanted = list(range(len(header)))
@@ -98,17 +99,18 @@ def _grid(names: list[str], batches: Batches, origin: Origin, options: ReadOptio
         for arrays in batches(wanted, max(1, BLOCK_CELLS // max(8, len(header)))) if wanted else ():
             if not len(arrays[0]):
                 continue
-            lists = [array for array in arrays if _is_list(array.type)]
-            if len(lists) == 1 and options.layout in (None, "baskets"):
-                grid.holds_lists = True
-                if len(arrays) > 1:
-                    origin.account.note("the column of lists was read as baskets, and no other column")
-                yield _list_block(lists[0], row, origin)
-            else:
-                columns = [pa.nulls(len(arrays[0]), pa.string())] * len(header)
-                for index, array in zip(wanted, arrays, strict=True):
-                    columns[index] = _texts(array, f"the column {header[index]!r}", origin)
-                yield Block.of_columns(columns, row)
+            columns: list[pa.Array | Block] = [pa.nulls(len(arrays[0]), pa.string())] * len(header)
+            for index, array in zip(wanted, arrays, strict=True):
+                if _is_list(array.type) and not pa.types.is_nested(array.type.value_type):
+                    sizes = integers(pc.list_value_length(array).fill_null(integer_array(np.zeros(1))[0]))
+                    columns[index] = Block.of_offsets(
+                        _texts(array.flatten()), np.cumsum(np.r_[0, sizes]), row
+                    )
+                elif pa.types.is_nested(array.type):
+                    grid.unreadable[index] = str(array.type)
+                else:
+                    columns[index] = _texts(array)
+            yield Block.of_columns(columns, row)
             row += len(arrays[0])
 
     grid = Grid(origin, blocks(), header)
@@ -116,29 +118,21 @@ def _grid(names: list[str], batches: Batches, origin: Origin, options: ReadOptio
 
 
 def _is_list(kind: pa.DataType) -> bool:
-    return pa.types.is_list(kind) or pa.types.is_large_list(kind) or pa.types.is_fixed_size_list(kind)
+    lists = pa.ListType | pa.LargeListType | pa.FixedSizeListType | pa.ListViewType | pa.LargeListViewType
+    return isinstance(kind, lists)
 
 
-def _list_block(lists: pa.Array, first_row: int, origin: Origin) -> Block:
-    cells = _texts(lists.flatten(), "a basket", origin)
-    sizes = [size or 0 for size in pc.list_value_length(lists).to_pylist()]
-    return Block.of_offsets(cells, np.cumsum([0, *sizes]), first_row)
-
-
-def _texts(array: pa.Array, what: str, origin: Origin) -> pa.Array:
+def _texts(array: pa.Array) -> pa.Array:
     kind = array.type
-    if pa.types.is_nested(kind):
-        raise origin.fault(f"{what} holds values of the type {kind}, where single values are needed")
     if pa.types.is_dictionary(kind):
-        return _texts(array.dictionary, what, origin).take(array.indices)
+        return _texts(array.dictionary).take(array.indices)
     if pa.types.is_duration(kind):
         # Nanoseconds would come as pandas' own type, which spells nine o'clock "0 days 09:00:00".
         array = array.cast(pa.duration("us"), safe=False)
     if isinstance(kind, pa.UuidType) or pa.types.is_duration(kind):
         return text_array(list(map(cell_text, array.to_pylist())))
     if pa.types.is_timestamp(kind):
-        # Arrow keeps a zoned time in UTC, so dropping the zone converts it.
-        array = array.cast(pa.timestamp("us"), safe=False)
+        array = array.cast(pa.timestamp("us", kind.tz and "UTC"), safe=False)
     elif pa.types.is_floating(kind) or pa.types.is_decimal(kind):
         encoded = array.dictionary_encode()
         values = encoded.dictionary.to_pylist()

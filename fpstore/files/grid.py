@@ -1,6 +1,6 @@
 """Any source as rows of text cells with line numbers: what formats produce and layouts consume."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import chain
 from typing import NamedTuple
@@ -13,6 +13,7 @@ from fpstore.files.cells import Column, clean, take, text_array
 from fpstore.model.errors import InputError
 
 BLOCK_CELLS = 500_000
+LIST_CELL = "[]"
 
 
 class Row(NamedTuple):
@@ -33,6 +34,8 @@ class Block:
     widths: np.ndarray
     lines: np.ndarray
     stride: int = 1
+    # Typed columns of lists, each with a list a row. In `cells` they hold LIST_CELL.
+    lists: dict[int, "Block"] = field(default_factory=dict)
 
     @classmethod
     def of_rows(cls, rows: Sequence[Sequence[str]], lines: Sequence[int]) -> "Block":
@@ -45,16 +48,22 @@ class Block:
         return cls(cells, offsets[:-1], np.diff(offsets), first_line + np.arange(len(offsets) - 1))
 
     @classmethod
-    def of_columns(cls, columns: Sequence[pa.Array], first_line: int) -> "Block":
+    def of_columns(cls, columns: Sequence["pa.Array | Block"], first_line: int) -> "Block":
         rows = np.arange(len(columns[0]))
+        lists = {index: column for index, column in enumerate(columns) if isinstance(column, Block)}
+        cells = [
+            take(text_array([LIST_CELL]), rows * 0) if index in lists else column
+            for index, column in enumerate(columns)
+        ]
         widths = np.full(len(rows), len(columns))
-        return cls(pa.concat_arrays(columns), rows, widths, first_line + rows, stride=len(rows))
+        return cls(pa.concat_arrays(cells), rows, widths, first_line + rows, len(rows), lists)
 
     def __len__(self) -> int:
         return len(self.lines)
 
     def select(self, rows: np.ndarray | slice) -> "Block":
-        return Block(self.cells, self.starts[rows], self.widths[rows], self.lines[rows], self.stride)
+        lists = {index: column.select(rows) for index, column in self.lists.items()}
+        return Block(self.cells, self.starts[rows], self.widths[rows], self.lines[rows], self.stride, lists)
 
     def column(self, index: int) -> Column:
         """One cell of each row; a row that ends early has an empty one."""
@@ -67,9 +76,9 @@ class Block:
         codes[present] = found.codes
         return Column(codes, values)
 
-    def flattened(self, first_column: int = 0) -> tuple[np.ndarray, Column]:
+    def flattened(self, without: Collection[int] = ()) -> tuple[np.ndarray, Column]:
         """The row of every cell that is not empty, and those cells."""
-        rows, cells = self._cells_from(first_column)
+        rows, cells = self._cells(without)
         column = Column.of(cells)
         filled = ~column.equals("")
         return rows[filled], column.select(filled)
@@ -78,14 +87,16 @@ class Block:
         return np.bincount(self.flattened()[0], minlength=len(self)) == 0
 
     def rows(self) -> list[Row]:
-        cells = list(map(clean, self._cells_from(0)[1].to_pylist()))
+        cells = list(map(clean, self._cells()[1].to_pylist()))
         bounds = zip(self.lines.tolist(), np.cumsum(self.widths).tolist(), self.widths.tolist(), strict=True)
         return [Row(line, cells[end - width : end]) for line, end, width in bounds]
 
-    def _cells_from(self, first_column: int) -> tuple[np.ndarray, pa.Array]:
-        widths = np.maximum(self.widths - first_column, 0)
-        rows = np.repeat(np.arange(len(self)), widths)
-        columns = np.arange(len(rows)) - (np.cumsum(widths) - widths - first_column)[rows]
+    def _cells(self, without: Collection[int] = ()) -> tuple[np.ndarray, pa.Array]:
+        rows = np.repeat(np.arange(len(self)), self.widths)
+        columns = np.arange(len(rows)) - (np.cumsum(self.widths) - self.widths)[rows]
+        if without:
+            wanted = ~np.isin(columns, list(without))
+            rows, columns = rows[wanted], columns[wanted]
         return rows, take(self.cells, self.starts[rows] + columns * self.stride)
 
 
@@ -97,6 +108,7 @@ class Origin:
     account: Account
     among_many: bool
     unit: str = "line"
+    has_decimal_points: bool = True  # likely, where cells are typed or commas separate them
 
     def place(self, line: int) -> str:
         return f"{self.name}, {self.unit} {line}"
@@ -119,24 +131,26 @@ class Grid:
     origin: Origin
     blocks: Iterator[Block]
     header: list[str] | None = None  # when the format keeps the names apart from the rows
-    holds_lists: bool = False  # each row is a list of items, so an empty one is a basket too
+    keeps_blank_rows: bool = False  # a row with nothing in it is an empty basket, not a gap
     item_names: dict[str, str] = field(default_factory=dict)  # SPMF's @ITEM lines
-    numbers_only: bool = False  # FIMI: any other word is a fault
+    declared: dict[str, list[str]] = field(default_factory=dict)  # ARFF: the values that a column can have
+    late_names: list[str] = field(default_factory=list)  # JSON: keys that the first block did not have
+    unreadable: dict[int, str] = field(default_factory=dict)  # columns that were left empty, and their types
 
-    def head(self, count: int) -> list[Row]:
+    def head(self, count: int) -> Block:
         """Up to `count` of the first rows that are not blank, left in place to be read again."""
         peeked: list[Block] = []
-        rows: list[Row] = []
+        found = Block.of_rows([], [])
         for block in self.blocks:
             peeked.append(block)
-            for start in range(0, len(block), count):
-                rows += [row for row in block.select(slice(start, start + count)).rows() if any(row.cells)]
-                if len(rows) >= count:
+            for size in (count, 3 * count, len(block)):
+                start = block.select(slice(size))
+                if len(found := start.select(~start.is_blank()).select(slice(count))) == count:
                     break
-            if rows:
+            if len(found):
                 break
         self.blocks = chain(peeked, self.blocks)
-        return rows[:count]
+        return found
 
     def drop_through(self, line: int, reason: str, *, header: bool = False) -> None:
         """Leave out the lines up to this one, which counts as skipped unless it is the header."""

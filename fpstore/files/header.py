@@ -1,15 +1,15 @@
 """Finding a table's header, below any title, and its columns by name."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import median_low
 
 from fpstore.files.cells import clean
 from fpstore.files.grid import Block, Grid, Origin, Row
+from fpstore.files.options import ReadOptions
 
 HEADER_ROWS = 30
-_NAMES_SHOWN = 12
 
 
 def name_key(name: str) -> str:
@@ -17,12 +17,10 @@ def name_key(name: str) -> str:
     return re.sub(r"[\s_-]+", "", clean(name)).casefold()
 
 
-def shown(names: Sequence[str]) -> str:
-    """A header on one short line."""
+def shown(names: Sequence[str], most: int = 12) -> str:
+    """Names on one short line."""
     listed = [" ".join(name[:40].split()) for name in names if name]
-    return ", ".join(listed[:_NAMES_SHOWN]) + (
-        f" and {len(listed) - _NAMES_SHOWN} more" if len(listed) > _NAMES_SHOWN else ""
-    )
+    return ", ".join(listed[:most]) + (f" and {len(listed) - most} more" if len(listed) > most else "")
 
 
 def first_full_row(rows: Sequence[Row]) -> int:
@@ -38,9 +36,11 @@ def first_full_row(rows: Sequence[Row]) -> int:
 
 @dataclass(frozen=True, slots=True)
 class Header:
+    """The columns of a table. Where it has no header, their names are their numbers."""
+
     names: list[str]
     origin: Origin
-    is_a_row: bool = True  # in a file of rows, where joining files repeats it
+    is_a_row: bool = False  # in a file of rows, where joining files repeats it
 
     @property
     def width(self) -> int:
@@ -48,38 +48,50 @@ class Header:
         return max((index + 1 for index, name in enumerate(self.names) if name), default=0)
 
     def index(self, name: str, option: str) -> int:
+        """The column of this name, or else of this number."""
         found = [index for index, own in enumerate(self.names) if own == clean(name)]
         found = found or [index for index, own in enumerate(self.names) if name_key(own) == name_key(name)]
+        if not found and name in numbered(len(self.names)):
+            return int(name) - 1
         if len(found) != 1:
             problem = "several columns match" if found else "no column matches"
-            raise self.origin.fault(f"{problem} {option} {name!r}; the header is: {shown(self.names)}")
+            raise self.origin.fault(f"{problem} `{option}` {name!r}; the header is: {shown(self.names)}")
         return found[0]
 
-    def rows_below(self, grid: Grid) -> Iterator[Block]:
-        """The grid's blocks, refusing a row that an unquoted separator has shifted."""
-        width = self.width
-        for block in grid.data():
-            wide = block.select(block.widths > len(self.names))
-            rows, cells = wide.flattened(width)
-            if len(rows):
-                raise self.origin.fault(
-                    f"{cells.text(0)[:40]!r} is beyond the header's {width} columns; "
-                    "a cell that holds the separator needs quotes",
-                    wide.lines[rows[0]],
-                )
-            yield block
+    def refuse_wider(self, block: Block) -> None:
+        """An unquoted separator shifts a row's cells."""
+        wide = block.select(block.widths > len(self.names))
+        rows, cells = wide.flattened(without=range(self.width))
+        if len(rows):
+            raise self.origin.fault(
+                f"{cells.text(0)[:40]!r} is beyond the header's {self.width} columns; "
+                "a cell that holds the separator needs quotes",
+                wide.lines[rows[0]],
+            )
 
 
-def take_header(grid: Grid, columns: Sequence[str]) -> Header | None:
-    """Remove the header and all above it from the grid. None if the grid is empty."""
+def numbered(count: int) -> list[str]:
+    return [str(number + 1) for number in range(count)]
+
+
+def header_position(rows: Sequence[Row], options: ReadOptions) -> int:
+    """The row that has the named columns, or else the first that is no title."""
+    keys = {name_key(name) for name in options.columns if not name.isdigit()}
+    for position, row in enumerate(rows[:HEADER_ROWS]):
+        is_title = len(row.filled) == 1 and row.cells[0]
+        if keys and not is_title and keys <= set(map(name_key, row.cells)):
+            return position
+    # Above baskets, which have any width, a header may be narrow too.
+    return 0 if options.layout == "baskets" else first_full_row(rows[:HEADER_ROWS])
+
+
+def take_header(grid: Grid, options: ReadOptions) -> Header:
+    """Remove the header and all above it from the grid."""
     if grid.header is not None:
-        return Header(grid.header, grid.origin, is_a_row=False) if grid.header else None
-    rows = grid.head(HEADER_ROWS)
-    if not rows:
-        grid.origin.account.note(f"{grid.origin.name} is empty")
-        return None
-    keys = set(map(name_key, columns))
-    naming = (row for row in rows if keys and len(row.filled) > 1 and keys <= set(map(name_key, row.cells)))
-    header = next(naming, None) or rows[first_full_row(rows)]
+        return Header(grid.header, grid.origin)
+    rows = grid.head(HEADER_ROWS).rows()
+    if not options.header or not rows:
+        return Header(numbered(max((len(row.cells) for row in rows), default=0)), grid.origin)
+    header = rows[header_position(rows, options)]
     grid.drop_through(header.line, "above the header", header=True)
-    return Header(header.cells, grid.origin)
+    return Header(header.cells, grid.origin, is_a_row=True)

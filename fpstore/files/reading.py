@@ -2,18 +2,20 @@
 
 import os
 import stat
-from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
 from fpstore.files.account import Account
 from fpstore.files.labels import commonest_labels
 from fpstore.files.options import ReadOptions
-from fpstore.model.baskets import BasketChunk
 from fpstore.model.errors import InputError
 
 if TYPE_CHECKING:
-    from fpstore.files.dating import Dating, Draft
+    from fpstore.files.baskets import Baskets, Finisher
+    from fpstore.files.gathered import Gathered
+    from fpstore.files.numbers import Numbers
+    from fpstore.files.parts import Parts
 
 Progress = Callable[[int, int], None]
 
@@ -24,11 +26,20 @@ def is_frame(source: object) -> bool:
 
 
 class Reading:
-    """The baskets of paths, "-" (standard input) and frames, in chunks.
+    """The baskets of paths, "-" (standard input) and frames, in chunks. A basket is in one chunk only.
 
-    `account` and `labels` are complete once the iteration ends. `progress` receives the bytes read
-    and the bytes in all files; pipes and frames count as none.
+    The attributes are complete once the first chunk is there. `progress` receives the bytes read and
+    the bytes in all files; pipes and frames count as none.
     """
+
+    labels: dict[str, str]
+    groups: set[tuple[str, str]]  # (item or group, a group that holds it)
+    derived_prefixes: tuple[str, ...]  # how attributes and groups start
+    kept_numbers: dict[str, "Numbers"]  # the kept columns that hold only numbers
+    layout: str | None = None  # of the last source
+    basket_count: int
+    item_count: int
+    single_items: list[str]  # those that are in one basket only
 
     def __init__(
         self, sources: Any, options: ReadOptions | None = None, progress: Progress | None = None
@@ -40,54 +51,81 @@ class Reading:
         self._sizes = list(map(_size, self._sources))
         self._options = options or ReadOptions()
         self._progress = progress or (lambda done, total: None)
-        self._label_counts: Counter[tuple[str, str]] = Counter()
         self.account = Account()
 
-    @property
-    def labels(self) -> dict[str, str]:
-        return commonest_labels(self._label_counts)
+    def __iter__(self) -> Iterator["Baskets"]:
+        with self.spooled() as chunks:
+            yield from chunks()
 
-    def __iter__(self) -> Iterator[BasketChunk]:
+    @contextmanager
+    def spooled(self) -> Iterator[Callable[[], Iterator["Baskets"]]]:
+        """Read all sources to their end, and give a function that goes through the baskets.
+
+        So a bad last line costs no rollback, a slow pipe holds no lock, and a transaction that has to
+        start again can go through standard input a second time.
+        """
         # Imported here and below, so that commands which read no file start without Arrow and numpy.
-        from fpstore.files.dating import Dating
-
-        self.account = Account(sources=len(self._sources))
-        self._label_counts.clear()
-        dating = Dating(self._options.dates)
-        return (chunk for chunk in dating.finished(self._drafts(dating)) if chunk.items)
-
-    def _drafts(self, dating: "Dating") -> Iterator["Draft"]:
-        from fpstore.files.basket_rows import read_basket_rows
-        from fpstore.files.grid import Origin
-        from fpstore.files.grouping import Exclusions
-        from fpstore.files.layout import settle_layout
-        from fpstore.files.order_lines import read_order_lines
-        from fpstore.files.sources import open_grid
-        from fpstore.files.wide import read_wide
+        from fpstore.files.baskets import Baskets, Finisher
+        from fpstore.files.gathered import Gathered
+        from fpstore.files.label_file import count_labels
+        from fpstore.files.spool import Spool, temporary_shelf
 
         options = self._options
-        exclusions = Exclusions.of(options.exclude)
+        self.account = Account(sources=len(self._sources))
+        gathered = Gathered(options)
+        if options.label_file and options.label:
+            gathered.label_counts = count_labels(options.label_file, options.label, options)
+        with temporary_shelf() as finished:
+            with temporary_shelf() as unfinished:
+                spool = Spool(unfinished)
+                for parts in self._parts(gathered):
+                    spool.add(parts)
+                finisher = Finisher(gathered)
+                places = [finished.put(whole) for whole in map(finisher.finished, spool) if whole.count]
+            self._sum_up(gathered, finisher)
+            yield lambda: (Baskets(finished.get(place), finisher.names) for place in places)
+
+    def _parts(self, gathered: "Gathered") -> Iterator["Parts"]:
+        from fpstore.files.grid import Origin
+        from fpstore.files.rows import RowReader
+        from fpstore.files.settle import settle
+        from fpstore.files.sources import open_grid
+
         done, total = 0, sum(self._sizes)
         for source, size in zip(self._sources, self._sizes, strict=True):
             origin = Origin(_name(source), self.account, among_many=len(self._sources) > 1)
-            with open_grid(source, origin, options) as (grid, bytes_read):
-                layout = options.layout or settle_layout(grid)
-                if layout == "baskets":
-                    drafts = read_basket_rows(grid, exclusions)
-                elif layout == "lines":
-                    drafts = read_order_lines(grid, options, exclusions, dating, self._label_counts)
-                else:
-                    drafts = read_wide(grid, layout, options, exclusions, dating)
-                    if options.layout is None:
-                        self.account.note("read as one-hot: each column is an item")
-                for draft in drafts:
-                    position = done + min(size, bytes_read())
-                    yield draft
-                    self._progress(position, total)
+            with open_grid(source, origin, self._options) as (grid, bytes_read):
+                options = settle(grid, self._options)
+                self.layout = options.row_layout if options else self.layout
+                for parts in RowReader(grid, options, gathered) if options else ():
+                    yield parts
+                    self._progress(done + min(size, bytes_read()), total)
             done += size
             self._progress(done, total)
-        for item in sorted(exclusions.items - exclusions.met):
-            self.account.note(f"--exclude {item!r} matched no item")
+
+    def _sum_up(self, gathered: "Gathered", finisher: "Finisher") -> None:
+        options, account = self._options, self.account
+        finisher.report(account)
+        items = set(finisher.names[finisher.supports > 0])
+        self.basket_count, self.item_count = finisher.count, len(items)
+        self.single_items = finisher.names[finisher.supports == 1].tolist()
+        self.labels = commonest_labels(gathered.label_counts)
+        self.groups = {pair for pair in gathered.groups if items.issuperset(pair)}
+        self.derived_prefixes = tuple(
+            f"{gathered.names.get(name, name)}=" for name in (*options.attribute, *options.level)
+        )
+        self.kept_numbers = gathered.kept_numbers
+        for numbers in self.kept_numbers.values():
+            numbers.mark()
+        for item in sorted(gathered.excluded - gathered.excluded_met):
+            account.note(f"`exclude` {item!r} matched no item")
+        if options.label_file:
+            account.note(f"{options.label_file} names {len(items & self.labels.keys()):,} of the items")
+        spellings: dict[str, str] = {}
+        for item in sorted(items):
+            if (twin := spellings.setdefault(item.casefold().removesuffix(".0"), item)) != item:
+                account.note(f"items are compared as text, so {twin!r} and {item!r} are two")
+                break
 
 
 def _name(source: Any) -> str:
@@ -107,7 +145,7 @@ def _size(source: Any) -> int:
     try:
         status = os.stat(source)
     except OSError as error:
-        raise InputError(f"{_name(source)}: cannot be read: {error.strerror}") from None
+        raise InputError(f"{_name(source)}: cannot be read: {error.strerror}") from error
     if stat.S_ISDIR(status.st_mode):
         raise InputError(f"{_name(source)} is a folder; give the files in it")
     return status.st_size if stat.S_ISREG(status.st_mode) else 0

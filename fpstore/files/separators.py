@@ -42,7 +42,7 @@ def find_separator(lines: Sequence[str], columns: Sequence[str], origin: Origin)
     ):
         if len(fits) == 1:
             return fits[0]
-    raise origin.fault(f"cells could be separated by {' or '.join(map(repr, rivals))}; give --separator")
+    raise origin.fault(f"cells could be separated by {' or '.join(map(repr, rivals))}; give `separator`")
 
 
 def _splits_off(name: str, separator: str, lines: Sequence[str]) -> bool:

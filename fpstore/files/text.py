@@ -5,10 +5,10 @@ can tell on which line a record starts.
 """
 
 import csv
-import io
 import re
 from collections.abc import Iterator
-from itertools import chain
+from dataclasses import replace
+from itertools import chain, filterfalse
 from typing import IO
 
 import pyarrow as pa
@@ -17,54 +17,95 @@ import pyarrow.csv as arrow_csv
 
 from fpstore.files.cells import clean, integers, text_array
 from fpstore.files.grid import Block, Grid, Origin
-from fpstore.files.options import ReadOptions
+from fpstore.files.lists import is_bracketed
+from fpstore.files.options import ReadOptions, separator_of
 from fpstore.files.separators import find_separator, mostly_numbers, sample_lines
 from fpstore.model.baskets import MAX_BASKET_ITEMS, MAX_ITEM_LENGTH
+from fpstore.model.wording import keywords
 
 BLOCK_CHARACTERS = 2_000_000
 _SAMPLE_CHARACTERS = 16_000
 _LONGEST_LINE = MAX_BASKET_ITEMS * (MAX_ITEM_LENGTH + 3)
 
 _SEPARATOR_LINE = re.compile(r'"?sep=([,;|\t ])"?[,;\t]*', re.IGNORECASE)
+_ARFF = re.compile(r"(\s*%.*\n)*\s*@relation\s", re.IGNORECASE)
+_JSON = re.compile(r"""\s*(\[\s*)*(\{\s*"[^"]*"\s*:|\[\s*("([^"\\]|\\.)*"|-?[\d.]+|null)?\s*[,\]])""")
 _ITEM_LINE = re.compile(r"@ITEM=(\d+)=(.*)")
 # A bare #tag or @name is an item, and so is the first cell of "# of items,Order".
 _COMMENT = re.compile(r"[#%]+( [^,;|\t]*| [^,;|\t]*:.*)?[,;|\t]*|@CONVERTED_FROM_\w+|@(RELATION_)?NAME=.*")
 
 
-def text_grid(stream: IO[bytes], origin: Origin, options: ReadOptions) -> Grid:
-    reader = _TextReader(io.TextIOWrapper(stream, encoding=options.encoding or "utf-8"), origin)
+def text_grid(stream: IO[str], name: str, origin: Origin, options: ReadOptions) -> Grid:
+    """`name` is the file's own, which in an archive is not the origin's."""
+    reader = _TextReader(stream, origin)
     text = reader.read_lines(reader.read_preamble(options.skip_rows))
     sample = text[:_SAMPLE_CHARACTERS]
     if sample.count("\0") * 3 > len(sample) > 3:
-        raise origin.fault("it is full of NUL bytes; if it is text, give --encoding, such as utf-16-le")
-    lines = sample_lines(sample if sample == text else sample.rpartition("\n")[0] or sample)
-    stated = options.separator or reader.stated_separator
-    separator = stated or find_separator(lines, options.columns, origin) or _unseen_separator(text, origin)
-    numbers_only = not stated and separator == " " and mostly_numbers(lines)
-    if not stated and not numbers_only and any(" " in line for line in lines):
+        raise origin.fault("it is full of NUL bytes; if it is text, give `encoding`, such as utf-16-le")
+    if _ARFF.match(sample):
+        from fpstore.files.arff_records import arff_grid
+
+        return arff_grid(reader.texts(text), reader.line, origin)
+    stated = separator_of(options.separator) or reader.stated_separator
+    if not stated and _JSON.match(sample):
+        from fpstore.files.json_records import json_grid
+
+        return json_grid(reader.texts(text), origin)
+    for number, line in enumerate(() if stated else sample.split("\n")[:5]):
+        if _JSON.match(line) and '"' in line and not is_bracketed(sample.partition("\n")[0]):
+            advice = keywords(skip_rows=reader.line + number - 1)
+            raise origin.fault(f"JSON starts here, below other text; give {advice}", reader.line + number)
+    whole_lines = sample if sample == text else sample.rpartition("\n")[0] or sample
+    if not stated and all(map(is_bracketed, whole_lines.strip().split("\n"))):
+        return Grid(origin, reader.blocks(text, "\n"))
+    lines = sample_lines(whole_lines)
+    separator = stated or find_separator(lines, options.columns, origin) or _unseen_separator(text, name)
+    blocks = reader.blocks(text, separator)
+    if not stated and separator == " " and mostly_numbers(lines):
+        blocks = _item_numbers(blocks, origin)
+    elif not stated and any(" " in line for line in lines) and not options.columns:
         if separator == " ":
-            origin.account.note("items were split at spaces; if names hold spaces, give --separator comma")
+            advice = keywords(separator="comma")
+            origin.account.note(f"items were split at spaces; if names hold spaces, give {advice}")
         elif separator not in text:
-            origin.account.note("each row is one item; if spaces separate items, give --separator space")
-    return Grid(
-        origin, reader.blocks(text, separator), item_names=reader.item_names, numbers_only=numbers_only
-    )
+            advice = keywords(separator="space")
+            origin.account.note(f"each row is one item; if spaces separate items, give {advice}")
+    return Grid(replace(origin, has_decimal_points=separator == ","), blocks, item_names=reader.item_names)
 
 
-def _unseen_separator(text: str, origin: Origin) -> str:
+def _unseen_separator(text: str, name: str) -> str:
     """For a file that starts with rows of one item, or with words and spaces only."""
     if found := re.search(r"[,;\t]", text[_SAMPLE_CHARACTERS:]):
         return found[0]
-    if re.search(r"\.[ct]sv(\.\w+)?$", origin.name, re.IGNORECASE) or text.startswith('"'):
+    if re.search(r"\.[ct]sv(\.\w+)?$", name, re.IGNORECASE) or text.startswith('"'):
         return ","
     return " "
+
+
+def _item_numbers(blocks: Iterator[Block], origin: Origin) -> Iterator[Block]:
+    """FIMI or SPMF rows without their comment lines. Any other word is a fault."""
+    for block in blocks:
+        if not pc.all(pc.ascii_is_decimal(block.cells)).as_py():
+            comments = block.column(0).where(lambda cell: cell.startswith(("#", "%", "@")))
+            origin.skip_unread("a comment", block.lines[comments])
+            block = block.select(~comments)
+            rows, words = block.flattened()
+            for word in filterfalse(str.isdigit, words.values):
+                if ":" in word or word in ("-1", "-2"):
+                    kind = "utilities; remove all from the first : on" if ":" in word else "sequences"
+                    cause = f"{word[:40]!r} is not an item number: this is SPMF's format for {kind}"
+                else:
+                    advice = keywords(separator="space")
+                    cause = f"{word[:40]!r} is not an item number; remove it, or give {advice} to keep it"
+                raise origin.fault(cause, block.lines[rows[words.first_row(word)]])
+        yield block
 
 
 class _TextReader:
     def __init__(self, stream: IO[str], origin: Origin) -> None:
         self._stream = stream
         self._origin = origin
-        self._line = 1  # the first that is not yet in a block
+        self.line = 1  # the first that is not yet in a block
         self.item_names: dict[str, str] = {}
         self.stated_separator: str | None = None
 
@@ -72,19 +113,19 @@ class _TextReader:
         """Take in the comments and directives at the top, and return the line after them."""
         while line := self._read_line().removeprefix("\ufeff"):
             content = line.strip(" \n")
-            if self._line <= skip_rows:
-                self._origin.skip_unread("--skip-rows", [self._line])
+            if self.line <= skip_rows:
+                self._origin.skip_unread("`skip_rows`", [self.line])
             elif stated := _SEPARATOR_LINE.fullmatch(line.rstrip("\n")):
                 self.stated_separator = stated[1]
             elif named := _ITEM_LINE.fullmatch(content):
                 self.item_names[named[1]] = clean(named[2]) or named[1]
             elif not content:
-                self._origin.skip_unread("empty", [self._line])
+                self._origin.skip_unread("empty", [self.line])
             elif not _COMMENT.fullmatch(content):
                 break
             elif not content.startswith("@"):
-                self._origin.skip_unread("a comment", [self._line])
-            self._line += 1
+                self._origin.skip_unread("a comment", [self.line])
+            self.line += 1
         return line
 
     def read_lines(self, start: str = "") -> str:
@@ -95,8 +136,12 @@ class _TextReader:
         line = self._stream.readline(_LONGEST_LINE)
         if len(line) == _LONGEST_LINE:
             cause = f"the line is longer than {_LONGEST_LINE:,} characters, more than a basket can hold"
-            raise self._origin.fault(cause, self._line + after.count("\n"))
+            raise self._origin.fault(cause, self.line + after.count("\n"))
         return line
+
+    def texts(self, text: str) -> Iterator[str]:
+        """This text and all that follows, in pieces of whole lines."""
+        return chain([text], iter(self.read_lines, ""))
 
     def blocks(self, text: str, separator: str) -> Iterator[Block]:
         while text:
@@ -105,20 +150,20 @@ class _TextReader:
             if block is None:
                 block = self._parse_records(text, separator)
             else:
-                self._line += len(block)
+                self.line += len(block)
             yield block
             text = self.read_lines()
 
     def _parse_lines(self, text: str, separator: str) -> Block | None:
         """The text as one row a line, or None if its quotes need more care."""
-        if '"' not in text:
+        if '"' not in text or separator == "\n":
             lines = pc.split_pattern(text_array([text]), "\n").flatten()
             rows = (
                 pc.ascii_split_whitespace(pc.ascii_trim_whitespace(lines))
                 if separator == " "
                 else pc.split_pattern(lines, separator)
             )
-            return Block.of_offsets(rows.flatten(), integers(rows.offsets), self._line)
+            return Block.of_offsets(rows.flatten(), integers(rows.offsets), self.line)
         # Arrow takes a quote that follows the separator and a space for text.
         mark = re.escape(separator)
         if separator == " " or re.search(rf' "(?<=[{mark} ] ")(?![{mark}\n]|\Z)', text):
@@ -137,7 +182,7 @@ class _TextReader:
             return None
         if len(table) != text.count("\n") + 2:
             return None
-        return Block.of_columns([column.combine_chunks()[:-1] for column in table.columns], self._line)
+        return Block.of_columns([column.combine_chunks()[:-1] for column in table.columns], self.line)
 
     def _parse_records(self, text: str, separator: str) -> Block:
         """The records that start in the text; the last may read on into the stream."""
@@ -155,13 +200,13 @@ class _TextReader:
         try:
             while (start := reader.line_num) < count:
                 rows.append(next(reader))
-                starts.append(self._line + start)
+                starts.append(self.line + start)
                 if reader.line_num > start + 1:
                     # A stray quote must not swallow the rows below it.
                     record = lines[start : reader.line_num]
                     next(csv.reader(record, delimiter=separator, skipinitialspace=True, strict=True))
-        except csv.Error:
+        except csv.Error as error:
             cause = "a quote is never closed, or a cell is far too long"
-            raise self._origin.fault(cause, self._line + start) from None
-        self._line += reader.line_num
+            raise self._origin.fault(cause, self.line + start) from error
+        self.line += reader.line_num
         return Block.of_rows(rows, starts)

@@ -1,46 +1,45 @@
 """Dates and times as people spell them."""
 
 import re
-from datetime import UTC, datetime, time, timedelta
+from datetime import datetime, time, timedelta
 from functools import lru_cache
+
+from fpstore.model.times import EPOCH
 
 _CLOCK = re.compile(r"(?:[ T,]+|(?<=日))(?=\d{1,2}:\d\d)")
 _TWELVE_HOURS = re.compile(r"(\d+)(:[\d:.]+) ?([AP])\.?M\.?(.*)", re.IGNORECASE)
 _YEAR_FIRST = ("%Y %m %d", "%Y %b %d")
 _NAMED_MONTH = ("%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y", "%d %b %y")
-_EPOCH = datetime(1970, 1, 1)
+# Seconds since 1970, from 1973 to 2286, with their fraction after a point or as 3, 6 or 9 more digits.
+_UNIX = re.compile(r"(\d{9,10})(?:[.,](\d+)|(\d{3}|\d{6}|\d{9}))?")
+_COMPACT = re.compile(r"\d{8}|\d{14}|(19|20)\d{10}")
 
 Readings = tuple[datetime | None, datetime | None]
 
 
 def parse_time(text: str) -> Readings:
-    """The naive UTC time that the text means read day-first and month-first; None where it means none."""
+    """The time that the text means read day-first and month-first; None where it means none."""
     try:
-        moment = _from_digits(text) if text.isdigit() else _in_utc(datetime.fromisoformat(text))
+        moment = _from_digits(text) or datetime.fromisoformat(text)
         return moment, moment
-    except (ValueError, OverflowError):
+    except ValueError:
         pass
-    day, *clock = _CLOCK.split(text, maxsplit=1)
+    day, *clock = _CLOCK.split(" ".join(text.split()), maxsplit=1)
     try:
         at = _parse_clock(clock[0]) if clock else time()
-        first, second = _parse_day(day)
-        return first and _in_utc(datetime.combine(first, at)), second and _in_utc(
-            datetime.combine(second, at)
-        )
-    except (ValueError, OverflowError):
+    except ValueError:
         return None, None
+    first, second = _parse_day(day)
+    return first and datetime.combine(first, at), second and datetime.combine(second, at)
 
 
-def _in_utc(moment: datetime) -> datetime:
-    return moment if moment.tzinfo is None else moment.astimezone(UTC).replace(tzinfo=None)
-
-
-def _from_digits(text: str) -> datetime:
-    if len(text) in (10, 13):
-        return _EPOCH + timedelta(milliseconds=int(text.ljust(13, "0")))
-    if len(text) in (8, 14):
+def _from_digits(text: str) -> datetime | None:
+    if _COMPACT.fullmatch(text):
         return datetime.strptime(text.ljust(14, "0"), "%Y%m%d%H%M%S")
-    raise ValueError(text)
+    if unix := _UNIX.fullmatch(text):
+        fraction = (unix[2] or unix[3] or "").ljust(6, "0")[:6]
+        return EPOCH + timedelta(seconds=int(unix[1]), microseconds=int(fraction))
+    return None
 
 
 @lru_cache(maxsize=4096)
@@ -64,10 +63,10 @@ def _first_fit(text: str, formats: tuple[str, ...]) -> datetime | None:
 def _parse_clock(text: str) -> time:
     if (twelve := _TWELVE_HOURS.fullmatch(text)) and int(twelve[1]) <= 12:
         text = f"{int(twelve[1]) % 12 + 12 * (twelve[3] in 'Pp')}{twelve[2]}{twelve[4]}"
-    text = text.replace("UTC", "").replace("GMT", "").replace(" ", "")
+    text = re.sub("(UTC|GMT)(?=[-+])", "", text.replace(" ", "")).replace("UTC", "Z").replace("GMT", "Z")
     return time.fromisoformat("0" + text if text[1] == ":" else text)
 
 
 def date_part(text: str) -> str:
     """A date cell without the midnight that spreadsheets and frames add to it."""
-    return re.sub(r"[ T]00:00(:00(\.0+)?)?$", "", text)
+    return re.sub(r"[ T]00:00(:00(\.0+)?)?Z?$", "", text)

@@ -15,10 +15,10 @@ def workbook_grid(stream: IO[bytes], origin: Origin, options: ReadOptions) -> Gr
     try:
         sheet = _choose_sheet(CalamineWorkbook.from_filelike(stream), origin, options)
     except CalamineError as error:
-        raise origin.fault(f"not a readable workbook ({error}); if it is an archive, unpack it") from None
+        raise origin.fault(f"not a readable workbook ({error})") from error
     grid = Grid(origin, _blocks(sheet))
     if options.skip_rows:
-        grid.drop_through(options.skip_rows, "--skip-rows")
+        grid.drop_through(options.skip_rows, "`skip_rows`")
     return grid
 
 
@@ -28,12 +28,12 @@ def _choose_sheet(workbook: CalamineWorkbook, origin: Origin, options: ReadOptio
         for name in sorted(names, key=lambda name: name != options.sheet):
             if name_key(name) == name_key(options.sheet):
                 return _load_sheet(workbook, name)
-        raise origin.fault(f"there is no --sheet {options.sheet!r}; the sheets are {', '.join(names)}")
+        raise origin.fault(f"there is no `sheet` {options.sheet!r}; the sheets are {', '.join(names)}")
     sheets = [_load_sheet(workbook, name) for name in names]
     filled = [sheet for sheet in sheets if sheet.height] or sheets[:1]
     fitting = [sheet for sheet in filled if _has_columns(sheet, options.columns)] or filled
     if len(fitting) != 1:
-        raise origin.fault(f"choose a sheet with --sheet: {', '.join(sheet.name for sheet in fitting)}")
+        raise origin.fault(f"choose a sheet with `sheet`: {', '.join(sheet.name for sheet in fitting)}")
     if len(filled) > 1:
         origin.account.note(f"read only the sheet {fitting[0].name!r}, which has the columns")
     return fitting[0]

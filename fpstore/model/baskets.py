@@ -10,14 +10,15 @@ from fpstore.model.errors import InputError
 
 MAX_BASKET_ITEMS = 10_000
 MAX_ITEM_LENGTH = 500
+# Columns that `load` adds to `transactions` when asked to.
+CUSTOMER, ITEM_VALUES = "customer", "item_values"
 
 
 @dataclass(frozen=True, slots=True)
 class BasketChunk:
-    """Baskets in parallel lists. Baskets with equal keys, in any chunks, are parts of one basket."""
+    """Baskets in parallel lists."""
 
     items: list[list[str]]
-    keys: list[str] | None = None
     times: list[datetime | None] | None = None  # naive, in UTC
 
 

@@ -1,8 +1,11 @@
 import gc
 import io
+import json
 import random
 import sys
 import tarfile
+from collections import Counter
+from datetime import UTC
 from pathlib import Path
 
 import pandas as pd
@@ -11,7 +14,7 @@ import pytest
 
 import fpstore
 from fpstore.files import text
-from fpstore.services.ingest import edits, suggest_threshold
+from fpstore.services.ingest.writing import BasketWriter
 from fpstore.storage.session import Busy
 from tests import oracle
 
@@ -132,15 +135,14 @@ def test_a_failed_load_leaves_nothing(db, write, failure):
 
 
 def test_a_restarted_transaction_loads_all_of_standard_input_once(db, monkeypatch):
-    load_chunk, interruptions = edits.load_chunk, [Busy]
+    write, interruptions = BasketWriter.write, [Busy]
 
     def interrupted(*given):
-        tids = load_chunk(*given)
+        write(*given)
         if interruptions:
             raise interruptions.pop()
-        return tids
 
-    monkeypatch.setattr(edits, "load_chunk", interrupted)
+    monkeypatch.setattr(BasketWriter, "write", interrupted)
     monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(b"a,b\na\n")))
     with fpstore.load(db.target, "-", min_count=1) as store:
         assert (store.loaded.added, interruptions) == (2, [])
@@ -157,12 +159,110 @@ def test_a_basket_cannot_outgrow_the_limit_over_two_loads(sqlite):
         assert len(store.baskets()[0].items) == 6000
 
 
-def test_a_large_input_is_surveyed_on_whole_baskets_of_a_sample(sqlite, monkeypatch):
-    monkeypatch.setattr(suggest_threshold, "_MOST_BASKETS", 100)
-    halves = [pd.DataFrame({"bill": range(500), "sku": item}) for item in "ab"]
-    with pytest.raises(suggest_threshold.ThresholdNeeded, match="estimated from one in 10") as raised:
-        fpstore.load(sqlite.target, halves, **LINES)
-    assert {trial.closed_patterns for trial in raised.value.trials} == {1}
+@pytest.mark.parametrize("seed", range(3))
+def test_lines_with_returns_groups_and_money_match_a_recount(db, write, monkeypatch, seed):
+    monkeypatch.setattr(text, "BLOCK_CHARACTERS", 900)
+    monkeypatch.setattr("fpstore.files.spool._ENTRIES_BETWEEN_MERGES", 50)
+    chance = random.Random(seed)
+    lines = [
+        (chance.randrange(120), chance.randrange(6), chance.choice([1, 1, 2, -1, -2]), chance.randrange(900))
+        for _ in range(800)
+    ]
+    rows = (
+        f"{bill},s{sku},k{sku // 2},d{sku // 4},{n},{cents / 100},c{bill % 7}\n"
+        for bill, sku, n, cents in lines
+    )
+    path = write("bill,sku,kind,dept,n,sum,who\n" + "".join(rows))
+    expected = {}
+    for bill, sku, _, cents in lines:
+        if sum(line[2] for line in lines if line[:2] == (bill, sku)) > 0:
+            amounts = expected.setdefault(str(bill), Counter())
+            amounts.update(dict.fromkeys([f"s{sku}", f"kind=k{sku // 2}", f"dept=d{sku // 4}"], cents))
+    sold = {line[:2] for line in lines if line[2] > 0}
+    returns = [line[:2] in sold for line in lines if line[2] < 0]
+
+    options = {**LINES, "level": ["kind", "dept"], "quantity": "n", "value": "sum", "customer": "who"}
+    with fpstore.load(db.target, path, min_count=20, **options) as store:
+        assert f"netted {len(returns)} returns, {returns.count(False)} of them" in repr(store.loaded)
+        again = store.load(path, **options)
+    assert (again.added, again.changed) == (0, 0)
+    stored = db.sql("SELECT source_key, customer, CAST(item_values AS text) FROM transactions")
+    assert {key: (who, json.loads(values)) for key, who, values in stored} == {
+        key: (f"c{int(key) % 7}", {item: cents / 100 for item, cents in amounts.items()})
+        for key, amounts in expected.items()
+    }
+    db.assert_exact(list(map(set, expected.values())), 20)
+    groups = set(map(tuple, db.sql("SELECT item, group_item FROM fpstore_groups")))
+    assert len(groups) == 6 + 6 + 3
+    assert {("s5", "kind=k2"), ("s5", "dept=d1"), ("kind=k2", "dept=d1")} <= groups
+
+
+def test_a_later_load_adds_to_a_groups_amount_only_for_new_items(db, write):
+    options = {**LINES, "level": "kind", "value": "sum", "min_count": 1}
+    for lines, amounts in [
+        ("1,a,k,1", {"a": 1, "kind=k": 1}),
+        ("1,b,k,2", {"a": 1, "b": 2, "kind=k": 3}),
+        ("1,b,k,2", {"a": 1, "b": 2, "kind=k": 3}),
+        ("1,a,k,5\n1,b,k,2", {"a": 5, "b": 2, "kind=k": 7}),
+    ]:
+        fpstore.load(db.target, write("bill,sku,kind,sum\n" + lines), **options).close()
+        assert json.loads(db.sql("SELECT CAST(item_values AS text) FROM transactions")[0][0]) == amounts
+
+
+def test_kept_columns_serve_conditions(db, write):
+    top = "bill;sku;Total;Zip;Is it paid?;Shop\n"
+    options = {**LINES, "keep": ["total", "zip", "Is it paid?"], "attribute": "shop", "min_count": 1}
+    path = write(top + "1;a;9,50;01067;no;N\n1;b;;;;\n2;c;100;10115;yes;\n3;d;20;01067;no;S\n")
+    with fpstore.load(db.target, path, where="Total > 10 AND Zip = '01067'", **options) as store:
+        db.assert_exact([{"d", "Shop=S"}], 1)
+        loaded = store.load(write(top + "1;a;10.5;;yes;N\n2;c;100.0;10115;yes;\n"), **options)
+        assert (loaded.added, loaded.changed) == (0, 1)
+        db.assert_exact([{"a", "b", "Shop=N"}, {"d", "Shop=S"}], 1)
+        with pytest.raises(fpstore.InputError, match="'Total' holds numbers in the store"):
+            store.load(write(top + "4;a;lots;;;\n"), **options)
+        for name in ("Items", "xmin", "item_values", "customer"):
+            with pytest.raises(fpstore.InputError, match="`keep` cannot take"):
+                store.load(write(f"bill,sku,{name}\n5,a,1\n"), **LINES, keep=name)
+        assert store.insert([["e"]], sync=True) and store.verify()
+
+
+def test_a_new_store_keeps_its_time_zone_for_later_loads(db, write):
+    options = {**LINES, "time": "at", "min_count": 1}
+    first = write("bill,sku,at\n1,a,2026-01-31 12:00\n")
+    with fpstore.load(db.target, first, time_zone="Asia/Tokyo", **options) as store:
+        store.load(write("bill,sku,at\n2,a,2026-01-31 13:00\n"), **options)
+        store.load(write("bill,sku,at\n3,a,2026-01-31 13:00\n"), time_zone="UTC", **options)
+        assert [row.occurred_at.astimezone(UTC).hour for row in store.baskets()] == [3, 4, 13]
+
+
+@pytest.mark.parametrize(
+    ("content", "options"),
+    [("", {}), ("[]", {}), ("itemList\n", {}), ("bill,sku\n", LINES), ("bill,sku\n1,\n2,\n", LINES)],
+)
+def test_only_a_new_store_needs_a_basket(sqlite, write, content, options):
+    with pytest.raises(fpstore.InputError, match="no baskets to load"):
+        fpstore.load(sqlite.target, write(content), min_count=1, **options)
+    assert not Path(sqlite.target).exists()
+    with fpstore.create(sqlite.target, min_count=1) as store:
+        assert store.load(write(content), **options).added == 0
+
+
+def test_items_that_never_repeat_stop_a_first_load(sqlite, write):
+    path = write("bill,sku\n" + "".join(f"{line // 2},line-{line}\n" for line in range(400)))
+    with pytest.raises(fpstore.InputError, match=r"400 of the 400 items.*`layout='lines'`"):
+        fpstore.load(sqlite.target, path, min_count=2, **LINES)
+    assert not Path(sqlite.target).exists()
+    with fpstore.load(sqlite.target, path, min_count=2, layout="lines", **LINES) as store:
+        assert store.loaded.added == 200
+
+
+def test_nan_pads_inserted_rows(sqlite):
+    with fpstore.create(sqlite.target, min_count=1) as store:
+        store.insert([*pd.DataFrame([["a", "b"], ["a"]]).to_numpy().tolist(), ["c", float("nan"), pd.NA]])
+        store.insert(pd.DataFrame([[1, 2], [1]]).to_numpy())
+        with pytest.raises(fpstore.InputError, match="text or an integer"):
+            store.insert([[1.5, float("nan")]])
+    assert list(sqlite.baskets().values()) == [["a", "b"], ["a"], ["c"], ["1", "2"], ["1"]]
 
 
 def test_loads_that_cannot_apply_are_refused(db, write):
@@ -171,5 +271,5 @@ def test_loads_that_cannot_apply_are_refused(db, write):
     with fpstore.attach(db.target, "lines", "bill", "sku", min_count=1) as store:
         with pytest.raises(fpstore.InputError, match="attached to lines"):
             store.load(path)
-        with pytest.raises(fpstore.InputError, match="no option baskets; it takes layout, basket"):
+        with pytest.raises(fpstore.InputError, match="no option baskets here; did you mean basket"):
             store.load(path, baskets="bill")

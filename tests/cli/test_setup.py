@@ -1,9 +1,11 @@
 import gzip
 import json
+import re
 from pathlib import Path
 
 import pytest
 
+from fpstore.files import LoadOptions
 from tests.oracle import baskets_of
 
 SALES = "bill,sku,qty,day\n1,a,1,2020-01-01\n1,b,2,2020-01-01\n2,a,1,2020-01-02\n2,b,-1,2020-01-02\n"
@@ -24,7 +26,7 @@ def test_load_ends_with_its_account(db, command, sales):
         0,
         [
             "read 4 lines",
-            "skipped 1 line: a quantity of 0 or less (line 5)",
+            "netted 1 return, 1 of them with no sale of that item in the same basket of this load",
             "added 2 baskets; the input has 2 items",
             "the threshold is 1 of 2 baskets (50%)",
             "found 2 closed patterns and 1 rule at 100% confidence",
@@ -34,24 +36,27 @@ def test_load_ends_with_its_account(db, command, sales):
     db.assert_exact(baskets_of("ab a"), 1)
 
 
-def test_without_a_threshold_load_shows_some_and_writes_nothing(db, command, sales):
-    status, out, err = command("load", db.target, sales, *COLUMNS)
-    assert (status, out.splitlines()[-1].split()) == (2, ["99%", "2", "1"])
-    assert "--min-support" in err and err.count("\n") == 1
-    assert not (db.is_sqlite and Path(db.target).exists())
-    assert command("patterns", db.target).status == 2
+def test_without_a_threshold_load_chooses_one_and_says_why(db, command, sales):
+    status, out, _ = command("load", db.target, sales, *COLUMNS)
+    assert status == 0 and "the threshold is 2 of 2 baskets, chosen because " in out
+    db.assert_exact(baskets_of("ab a"), 2)
 
 
-def test_the_survey_stops_where_dense_data_explodes(sqlite, command, tmp_path):
-    rows = (" ".join(str(item) for item in range(60) if item != gap) for gap in range(60))
-    (tmp_path / "dense.dat").write_text("\n".join(rows))
-    status, out, _ = command("load", sqlite.target, tmp_path / "dense.dat")
-    assert (status, out.splitlines()[-1].split()) == (2, ["95%", "57", "36050"])
+def test_a_return_cancels_its_sale(sqlite, command, sales):
+    sales.write_text("bill,sku,qty\n1,a,1\n1,b,1\n2,a,1\n2,b,1\n2,b,-1\n")
+    assert command("load", sqlite.target, sales, *COLUMNS[:6], "--min-count", 1).status == 0
+    sqlite.assert_exact(baskets_of("ab a"), 1)
+
+
+def test_the_help_of_load_has_every_option_once(command):
+    out = command("load", "--help").out
+    for name in LoadOptions.__annotations__:
+        assert len(re.findall(rf"^  --{name.replace('_', '-')}[ \n]", out, re.MULTILINE)) == 1, name
 
 
 def test_order_lines_without_their_columns_are_not_mined(sqlite, command, sales):
     status, _, err = command("load", sqlite.target, sales, "--min-count", 1)
-    assert status == 2 and "--basket" in err and "sku" in err
+    assert status == 2 and "--basket bill --item sku --time day for baskets like {a, b}" in err
     assert not Path(sqlite.target).exists()
 
 
@@ -90,7 +95,6 @@ def test_wrong_usage_is_one_line_and_changes_nothing(sqlite, command, sales):
     before = command("spaces", sqlite.target)
     for cause, (name, *arguments) in {
         "already has the space": ("init", "--min-count", 2),
-        "exactly one of": ("init", "--space", "other"),
         "give a setting": ("set",),
         "10%": ("set", "--min-support", 10),
         "only space": ("drop-space", "default"),

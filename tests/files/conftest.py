@@ -4,11 +4,12 @@ import pytest
 
 from fpstore.files import Reading, ReadOptions
 from fpstore.model.errors import InputError
+from fpstore.model.wording import as_flags
 
 
 @dataclass
 class Result:
-    """A whole reading, with the baskets of equal keys merged as a store merges them."""
+    """A whole reading. Messages are in the command line's spelling."""
 
     baskets: list
     keys: list
@@ -17,7 +18,7 @@ class Result:
 
     @property
     def account(self):
-        return self.reading.account.describe()
+        return list(map(as_flags, self.reading.account.describe()))
 
     @property
     def items(self):
@@ -35,15 +36,13 @@ def read(tmp_path):
                 sources[number] = tmp_path / f"{number or ''}{name}"
                 sources[number].write_bytes(content.encode() if isinstance(content, str) else content)
         reading = Reading(sources, ReadOptions(**options))
-        baskets, times = {}, {}
+        baskets, keys, times = [], [], []
         for chunk in reading:
-            assert chunk.keys is None or len(set(chunk.keys)) == len(chunk.items)
-            for index, items in enumerate(chunk.items):
-                key = chunk.keys[index] if chunk.keys else len(baskets)
-                baskets[key] = sorted({*baskets[key], *items}) if key in baskets else items
-                if chunk.times and (time := chunk.times[index]):
-                    times[key] = min(time, times.get(key, time))
-        return Result(list(baskets.values()), list(baskets), [times.get(key) for key in baskets], reading)
+            baskets += chunk.items
+            keys += chunk.keys or range(len(keys), len(baskets))
+            times += chunk.times or [None] * len(chunk)
+        assert len(set(keys)) == len(baskets)
+        return Result(baskets, keys, times, reading)
 
     return read
 
@@ -54,7 +53,7 @@ def refusal(read):
         with pytest.raises(InputError) as caught:
             read(*contents, **options)
         assert "\n" not in str(caught.value)
-        return str(caught.value)
+        return as_flags(str(caught.value))
 
     return refusal
 

@@ -33,7 +33,7 @@ def test_files_as_people_save_them(read, text):
 
 def test_line_numbers_hold_across_blocks_and_cells_of_several_lines(read, any_block_size):
     text = 'order,item,note\n1,a,"two\nlines, ""quoted""\n"\n\n,b,\n2,"c",\n3,\n1,d,"x"\n'
-    result = read(text, **LINES)
+    result = read(text, **LINES, empty_key="skip")
     assert result.baskets == [["a", "d"], ["c"]]
     assert set(result.account[1:]) == {
         "skipped 1 line: empty (line 5)",
@@ -52,7 +52,7 @@ def test_quantities_drop_returns_however_they_are_written(read):
     text = "order;item;n\n" + "".join(f"1;{chr(97 + row)};{text}\n" for row, text in enumerate(quantities))
     result = read(text, **LINES, quantity="n")
     assert result.baskets == [list("abcde")]
-    assert "skipped 5 lines: a quantity of 0 or less (line 7, line 8, line 9, ...)" in result.account
+    assert result.account[-1].startswith("netted 4 returns, 4 of them with no sale")
 
 
 def test_the_commonest_label_over_all_files_names_a_code(read):
@@ -66,12 +66,12 @@ def test_the_commonest_label_over_all_files_names_a_code(read):
     [
         ("order,name\n1,a\n", LINES, "no column matches --item 'item'; the header is: order, name"),
         ("order,item,item\n1,a,b\n", LINES, "several columns match --item"),
-        (CLEAN, {"item": "item"}, "--basket COLUMN and --item COLUMN"),
-        (CLEAN, {"layout": "lines"}, "the header is: Order, Item"),
+        (CLEAN, {"item": "item"}, "Give --basket Order --item Item"),
+        (CLEAN, {"layout": "lines"}, "the header: Order, Item"),
         (CLEAN + "3,salt, fine\n", LINES, "line 6: 'fine' is beyond the header"),
         (CLEAN + "3,5.41E+12\n", LINES, "line 6: 5.41E+12 is a code that a spreadsheet has rounded"),
-        ("order,item,n\n1,a,two\n", {**LINES, "quantity": "n"}, "line 2: the --quantity value 'two'"),
-        ("order,item,t\n1,a,10:05\n", {**LINES, "time": "t"}, "line 2: the --time value '10:05'"),
+        ("order,item,n\n1,a,two\n", {**LINES, "quantity": "n"}, "line 2: the --quantity 'two'"),
+        ("order,item,t\n1,a,10:05\n", {**LINES, "time": "t"}, "line 2: the --time '10:05'"),
         ("order,item,t\n1,a,2024-02-30\n", {**LINES, "time": "t"}, "is not a date"),
     ],
 )
@@ -99,10 +99,62 @@ def dated(*stamps):
         "20240131140500",
         "1706709900",
         "1706709900000",
+        "1706709900.0",
+        "1/31/2024 2:05\u202fPM",
+        "202401311405",
     ],
 )
 def test_spellings_of_one_time(read, stamp):
     assert read(dated(stamp), **LINES, time="at").times == [datetime(2024, 1, 31, 14, 5)]
+
+
+def test_old_and_fractional_unix_times(read):
+    assert read(dated("999999999", "999999999500", "1706709900.25"), **LINES, time="at").times == [
+        datetime(2001, 9, 9, 1, 46, 39),
+        datetime(2001, 9, 9, 1, 46, 39, 500_000),
+        datetime(2024, 1, 31, 14, 5, 0, 250_000),
+    ]
+
+
+def test_a_zone_holds_for_times_with_no_offset(read):
+    text = dated(
+        "2024-01-31 12:00", "2024-07-31 12:00", "2024-01-31T12:00Z", "31.01.2024 12:00 UTC", "1706702400"
+    )
+    times = read(text, **LINES, time="at", time_zone="Europe/Paris").times
+    assert [time.hour for time in times] == [11, 10, 12, 12, 12]
+
+
+@pytest.mark.parametrize(
+    ("cells", "options", "amounts"),
+    [
+        (["1.234", "0,5"], {}, [1234, 0.5]),
+        (["1.234", "0.5"], {}, [1.234, 0.5]),
+        (["1,234"], {"decimal": "point"}, [1234]),
+        (["1.234,50 €", "(2)", "3-", "1 000"], {}, [1234.5, -2, -3, 1000]),
+        (["$1,234.50", "-$2", "1'000.5", ""], {}, [1234.5, -2, 1000.5, 0]),
+    ],
+)
+def test_amounts_as_people_write_them(read, any_block_size, cells, options, amounts):
+    text = "order;item;sum\n" + "".join(f"{order};a;{cell}\n" for order, cell in enumerate(cells))
+    reading = read(text, **LINES, value="sum", **options).reading
+    assert [values["a"] for chunk in reading for values in chunk.values] == amounts
+
+
+def test_a_decimal_mark_is_asked_for_only_where_it_matters(read, refusal):
+    text = "order;item;n\n1;a;1.234\n"
+    assert "'1.234' can be read two ways; give --decimal" in refusal(text, **LINES, value="n")
+    assert read(text, **LINES, quantity="n").baskets == [["a"]]
+    assert "--decimal" in refusal(text + "1;a;-2\n", **LINES, quantity="n")
+    assert read(text.replace(";", ",") + "1,a,-2\n", **LINES, quantity="n").baskets == []
+
+
+def test_labels_from_a_second_file(read, refusal, tmp_path):
+    (products := tmp_path / "products.csv").write_text('code;name\nmilk;"Milk; whole"\ntea;\n')
+    options = {**LINES, "label": "name", "label_file": products}
+    assert "no column matches --label-key 'item'" in refusal(CLEAN, **options)
+    result = read(CLEAN, **options, label_key="code")
+    assert result.reading.labels == {"milk": "Milk; whole"}
+    assert result.account[-1].endswith("names 1 of the items")
 
 
 def test_a_basket_has_its_earliest_time_from_a_date_and_a_time_column(read):
@@ -138,11 +190,11 @@ def test_mixed_orders_are_refused(refusal):
         ({"dates": "dmy"}, "--dates"),
         ({"encoding": "rot13"}, "--encoding"),
         ({"separator": "::"}, "--separator"),
-        ({"quantity": "n"}, "--quantity"),
+        ({"layout": "table", "quantity": "n"}, "--quantity"),
         ({"layout": "baskets", "item": "x"}, "--item"),
         ({"skip_rows": -1}, "--skip-rows"),
     ],
 )
 def test_wrong_options_are_refused(options, named):
-    with pytest.raises(InputError, match=named):
+    with pytest.raises(InputError, match=f"`{named[2:].replace('-', '_')}`"):
         ReadOptions(**options)

@@ -106,7 +106,7 @@ def test_frames(read, refusal, make):
     assert read(make({"items": [["b", "a", None], [], None]})).baskets == [["a", "b"], [], []]
     noon = datetime(2024, 1, 31, 12, tzinfo=UTC)
     gappy = make({"order": [1.0, None, 2.0], "item": [4006381333931.0, 1.0, float("nan")], "at": [noon] * 3})
-    result = read(gappy, **LINES, time="at")
+    result = read(gappy, **LINES, time="at", empty_key="skip")
     assert (result.keys, result.baskets) == (["1"], [["4006381333931"]])
     assert result.times == [datetime(2024, 1, 31, 12)]
 
@@ -120,6 +120,26 @@ def test_special_column_types(read):
     assert read(sparse).baskets == [["a", "b"], ["b"]]
     assert read(pd.DataFrame([["a", "b"], ["a", None]])).baskets == [["a", "b"], ["a"]]
     assert read(pd.Series([{"a"}, [5, "x"]])).baskets == [["a"], ["5", "x"]]
+
+
+def test_columns_of_lists(read, refusal):
+    views = pa.array([["b", "a"], None, ["a"]], pa.list_view(pa.string()))
+    table = pa.table({"order": [1, 2, 1], "cart": views, "more": [{"a": 1}] * 3})
+    assert read(table).baskets == read(table, layout="baskets").baskets == [["a", "b"], [], ["a"]]
+    assert read(table, basket="order", item="cart").baskets == [["a", "b"], []]
+    assert "'cart' holds a list" in refusal(table, basket="cart", item="order")
+    assert "'more' holds a struct" in refusal(table, basket="order", item="more")
+
+
+def test_typed_times_keep_their_zone(read):
+    noon = pd.Timestamp("2024-01-31 12:00")
+    frame = pd.DataFrame(
+        {"order": [1], "item": ["a"], "naive": [noon], "zoned": [noon.tz_localize("Asia/Tokyo")]}
+    )
+    hours = [
+        read(frame, **LINES, time=at, time_zone="Europe/Paris").times[0].hour for at in ("naive", "zoned")
+    ]
+    assert hours == [11, 3]
 
 
 def test_uuids(read):

@@ -29,7 +29,7 @@ def test_a_table_gives_column_equals_value(read):
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        ("id,milk\n1,1\n2,0\n", "line 3: the one-hot column 'id' holds '2'"),
+        ("id,milk\n1,1\n2,0\n", "line 3: the column 'id' holds '2'"),
         ("milk,milk\n1,0\n", "2 columns are named 'milk'"),
         ("milk,tea\n1,0\n1\n", "line 3: the row has 1 of the header's 2 columns"),
         ("milk,,tea\n1,1,\n1,,0\n", "line 2: '1' is in a column that has no name"),

@@ -1,16 +1,16 @@
 """Changing `transactions` from Python. Applications can do the same in plain SQL."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from contextlib import suppress
 from datetime import datetime
 from itertools import chain
 from numbers import Integral
+from typing import Any
 
 import orjson
 
-from fpstore.model.baskets import MAX_BASKET_ITEMS, BasketChunk, require_collection, text_basket
+from fpstore.model.baskets import BasketChunk, require_collection, text_basket
 from fpstore.model.errors import InputError
-from fpstore.model.patterns import Items
 from fpstore.model.source import Key, Source
 from fpstore.model.times import Moment, parse_moment
 from fpstore.storage.session import Session
@@ -23,20 +23,38 @@ def require_own_table(source: Source) -> None:
 
 
 def checked_baskets(
-    baskets: Iterable[Iterable[object]], occurred_at: Moment | Iterable[Moment] | None
+    baskets: Iterable[Iterable[object]],
+    occurred_at: Moment | Iterable[Moment] | None,
+    time_zone: str | None = None,
 ) -> BasketChunk:
     require_collection(baskets, "the baskets")
-    items = list(map(text_basket, baskets))
+    items = _text_baskets(list(baskets))
     if occurred_at is None:
         return BasketChunk(items)
     if isinstance(occurred_at, str) or not isinstance(occurred_at, Iterable):
         occurred_at = [occurred_at] * len(items)
     times: list[datetime | None] = [
-        parse_moment(time, "occurred_at").replace(tzinfo=None) for time in occurred_at
+        parse_moment(time, "occurred_at", time_zone).replace(tzinfo=None) for time in occurred_at
     ]
     if len(times) != len(items):
         raise InputError(f"there are {len(items):,} baskets but {len(times):,} times")
     return BasketChunk(items, times=times)
+
+
+def _text_baskets(baskets: list[Any]) -> list[list[str]]:
+    """A float is no item, unless NaN pads the rows: that turns a frame's integers into floats."""
+    try:
+        return list(map(text_basket, baskets))
+    except InputError:
+        if not all(isinstance(basket, list | tuple) or hasattr(basket, "dtype") for basket in baskets):
+            raise
+        if not any(isinstance(item, float) and item != item for item in chain.from_iterable(baskets)):
+            raise
+    return [text_basket(list(map(_whole, basket))) for basket in baskets]
+
+
+def _whole(item: object) -> object:
+    return int(item) if isinstance(item, float) and item.is_integer() and abs(item) < 2**53 else item
 
 
 def baskets_as_json(baskets: Iterable[Iterable[object]]) -> list[bytes]:
@@ -61,36 +79,3 @@ def checked_keys(keys: Iterable[Key], source: Source) -> list[Key]:
 def delete(session: Session, tids: list[int]) -> None:
     if missing := set(tids) - set(transactions.delete(session, tids)):
         raise InputError(f"there is no transaction with tid {min(missing)}")
-
-
-def load_chunk(session: Session, chunk: BasketChunk, now: datetime) -> tuple[Sequence[int], list[int]]:
-    """Add a chunk of a file, and return the tids added and those changed.
-
-    A basket whose key is known gains the new items, and keeps the earlier of the two times.
-    """
-    known = transactions.with_source_keys(session, chunk.keys or [])
-    if not known or chunk.keys is None:
-        return transactions.insert(session, chunk, now), []
-    times = chunk.times or [None] * len(chunk.keys)
-    new, changed = [], []
-    for key, items, time in zip(chunk.keys, chunk.items, times, strict=True):
-        if key not in known:
-            new.append((items, key, time))
-            continue
-        tid, old_items, old_time = known[key]
-        earlier = time is not None and (old_time is None or parse_moment(time) < parse_moment(old_time))
-        if earlier or not set(old_items).issuperset(items):
-            changed.append((tid, _merged(key, old_items, items), time if earlier else None))
-    transactions.update(session, changed)
-    added = transactions.insert(session, BasketChunk(*map(list, zip(*new, strict=True))), now) if new else []
-    return added, [tid for tid, _, _ in changed]
-
-
-def _merged(key: str, old_items: Items, items: list[str]) -> list[str]:
-    # Another client may have written numbers or NULLs into the stored basket.
-    merged = sorted({*items, *(str(item) for item in old_items if item is not None)})
-    if len(merged) > MAX_BASKET_ITEMS:
-        raise InputError(
-            f"basket {key!r} has {len(merged):,} items or more; the limit is {MAX_BASKET_ITEMS:,}"
-        )
-    return merged

@@ -1,17 +1,28 @@
 """fpstore's own source table."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
 from datetime import datetime
 from itertools import chain
-from typing import Any
+from typing import Any, NamedTuple
 
 from fpstore.model.baskets import BasketChunk
-from fpstore.model.patterns import Items
 from fpstore.model.times import sql_time
 from fpstore.storage.session import Session
+from fpstore.storage.source.extra_columns import ExtraColumn
 
-_UPDATES_IN_A_STATEMENT = 256
-_UPDATED_ROW = {"sqlite": "(?, ?, ?)", "postgresql": "(?::bigint, ?::text[], ?::timestamptz)"}
+_PARAMETERS_IN_A_STATEMENT = 2048
+
+
+class StoredBasket(NamedTuple):
+    tid: int
+    items: Sequence[Any]
+    time: Any
+    extras: Sequence[str | None]
+
+
+def _utc_text(session: Session, moment: datetime) -> str:
+    """A PostgreSQL session is in the store's zone, so there the offset must be said."""
+    return sql_time(moment) + ("+00" if session.dialect == "postgresql" else "")
 
 
 def _reserve_tids(session: Session, count: int) -> Sequence[int]:
@@ -30,13 +41,26 @@ def _reserve_tids(session: Session, count: int) -> Sequence[int]:
 
 def insert(session: Session, chunk: BasketChunk, now: datetime) -> Sequence[int]:
     """Returns the new tids. A basket with no time gets `now`."""
-    tids, default = _reserve_tids(session, len(chunk.items)), sql_time(now)
+    return insert_literals(session, session.encoding.basket_literals(chunk.items), chunk.times, now, None, {})
+
+
+def insert_literals(
+    session: Session,
+    baskets: list[str],
+    times: list[datetime | None] | None,
+    now: datetime,
+    keys: list[str] | None,
+    extras: Mapping[ExtraColumn, list[str | None]],
+) -> Sequence[int]:
+    tids = _reserve_tids(session, len(baskets))
+    spelled = {time: _utc_text(session, time or now) for time in set(times or ())}
     session.insert(
         "transactions",
         tid=tids,
-        items=session.encoding.basket_literals(chunk.items),
-        occurred_at=[sql_time(time) if time else default for time in chunk.times] if chunk.times else default,
-        **({"source_key": chunk.keys} if chunk.keys else {}),
+        items=baskets,
+        occurred_at=list(map(spelled.get, times)) if times else _utc_text(session, now),
+        **({"source_key": keys} if keys else {}),
+        **{column.sql: texts for column, texts in extras.items()},
     )
     return tids
 
@@ -46,12 +70,16 @@ def delete(session: Session, tids: Sequence[int]) -> list[int]:
     return [tid for (tid,) in session.among("DELETE FROM transactions WHERE tid IN (?) RETURNING tid", tids)]
 
 
-def with_source_keys(session: Session, keys: Sequence[str]) -> dict[str, tuple[int, Items, Any]]:
-    """(tid, items, time) by key."""
-    query = "SELECT source_key, tid, items, occurred_at FROM transactions WHERE source_key IN (?)"
+def with_source_keys(
+    session: Session, keys: Sequence[str], extras: Collection[ExtraColumn]
+) -> dict[str, StoredBasket]:
+    texts = "".join(f", CAST({column.sql} AS text)" for column in extras)
+    query = f"SELECT source_key, tid, items, occurred_at{texts} FROM transactions WHERE source_key IN (?)"
     rows = session.among(query, keys)
     items = session.encoding.parse_items(row[2] for row in rows)
-    return {key: (tid, basket, time) for (key, tid, _, time), basket in zip(rows, items, strict=True)}
+    return {
+        row[0]: StoredBasket(row[1], basket, row[3], row[4:]) for row, basket in zip(rows, items, strict=True)
+    }
 
 
 def source_keys(session: Session, tids: Sequence[int]) -> dict[int, str | None]:
@@ -62,16 +90,29 @@ def count(session: Session) -> int:
     return int(session.value("SELECT count(*) FROM transactions"))
 
 
-def update(session: Session, changed: Sequence[tuple[int, list[str], datetime | None]]) -> None:
-    """Each change is (tid, items, time). Without a time, the basket keeps its own."""
-    for start in range(0, len(changed), _UPDATES_IN_A_STATEMENT):
-        tids, baskets, times = zip(*changed[start : start + _UPDATES_IN_A_STATEMENT], strict=True)
-        literals = session.encoding.basket_literals(list(baskets))
-        rows = zip(tids, literals, [time and sql_time(time) for time in times], strict=True)
+def is_empty(session: Session) -> bool:
+    return session.value("SELECT 1 FROM transactions LIMIT 1") is None
+
+
+def update(session: Session, changed: Sequence[StoredBasket], extras: Collection[ExtraColumn]) -> None:
+    """Where a time or an extra is None, the basket keeps its own."""
+    columns = [ExtraColumn("items", "text[]"), ExtraColumn("occurred_at", "timestamptz"), *extras]
+    types = ["bigint", *(column.type for column in columns)]
+    row = ", ".join(f"?::{type}" if session.dialect == "postgresql" else "?" for type in types)
+    settings = ", ".join(
+        f"{column.sql} = coalesce(given.column{number}, transactions.{column.sql})"
+        for number, column in enumerate(columns, 2)
+    )
+    step = max(1, _PARAMETERS_IN_A_STATEMENT // len(types))
+    for start in range(0, len(changed), step):
+        baskets = changed[start : start + step]
+        literals = session.encoding.basket_literals([list(basket.items) for basket in baskets])
+        rows = [
+            (basket.tid, literal, basket.time and _utc_text(session, basket.time), *basket.extras)
+            for basket, literal in zip(baskets, literals, strict=True)
+        ]
         session.execute(
-            "UPDATE transactions SET items = given.column2,"
-            " occurred_at = coalesce(given.column3, occurred_at)"
-            f" FROM (VALUES {', '.join([_UPDATED_ROW[session.dialect]] * len(tids))}) AS given"
+            f"UPDATE transactions SET {settings} FROM (VALUES {', '.join([f'({row})'] * len(rows))}) AS given"
             " WHERE tid = given.column1",
             *chain.from_iterable(rows),
         )
