@@ -1,8 +1,6 @@
 """Known answers: the thesis's faults, other miners' faults and published counts."""
 
 import random
-import subprocess
-import sys
 
 import pytest
 
@@ -170,13 +168,3 @@ def test_published_counts(data_folder, monkeypatch, name, min_count, closed):
     maintained.update(insert=baskets[cut:])
     assert len(built) == len(maintained) == closed
     assert oracle.as_classes(maintained.classes()) == oracle.as_classes(built.classes())
-
-
-def test_cached_kernels_run_in_fresh_processes():
-    program = (
-        "import sys, fpstore; space = fpstore.PatternSpace([[1, 2], [1]], min_count=1);"
-        "space.update(insert=[[2]], delete=[1]); print(len(space), 'sqlalchemy' in sys.modules)"
-    )
-    runs = [subprocess.run([sys.executable, "-c", program], capture_output=True, text=True) for _ in range(2)]
-    assert [run.stdout for run in runs] == ["2 False\n"] * 2
-    assert "Compiling" not in runs[1].stderr

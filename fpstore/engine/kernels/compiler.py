@@ -4,8 +4,11 @@ import inspect
 import logging
 import pickle
 import pkgutil
+import subprocess
+import sys
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from functools import cache, cached_property, wraps
 from importlib import import_module
 from pathlib import Path
@@ -15,6 +18,7 @@ import numba
 
 from fpstore.engine.kernels import cache as disk
 from fpstore.engine.kernels.types import ArgumentType, ArrayType, TupleType, check_values, types_in
+from fpstore.engine.threads import available_threads
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -22,6 +26,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 _njit: Any = numba.njit
 # Without numba's runtime, passing a tuple of arrays costs no atomic reference counts.
 _OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+_KERNELS_WORTH_A_PROCESS = 4
 
 log = logging.getLogger("fpstore")
 _compiling = threading.RLock()
@@ -50,7 +55,7 @@ class Kernel:
         source = Path(inspect.getfile(function))
         # numba's public cache watches neither callees nor options, but it does go by this name.
         function.__qualname__ += f"_{disk.source_hash(source)}"
-        self._file = f"{source.stem}.{function.__qualname__}.nbc"
+        self.file = f"{source.stem}.{function.__qualname__}.nbc"
         self._code: bytes | None = None
         self.entry: Callable[..., Any] | None = None
 
@@ -61,11 +66,11 @@ class Kernel:
     def is_compiled(self) -> bool:
         """Keeps the code that it finds, so the answer holds whatever happens to the cache."""
         if self.entry is None and self._code is None and Kernel.uses_own_cache:
-            self._code = disk.read(self._file)
+            self._code = disk.read(self.file)
         return self.entry is not None or (self._code is not None and Kernel.uses_own_cache)
 
     def is_cached(self) -> bool:
-        return disk.read(self._file) is not None if Kernel.uses_own_cache else bool(disk.writable_folder())
+        return disk.read(self.file) is not None if Kernel.uses_own_cache else bool(disk.writable_folder())
 
     def _dispatcher(self, **options: bool) -> Any:
         return _njit(nogil=True, **_OPTIONS, **options)(self._function)
@@ -85,7 +90,7 @@ class Kernel:
             Kernel.uses_own_cache = False
             self._use_public_cache()
         else:
-            disk.write(self._file, code)
+            disk.write(self.file, code)
 
     def _use_public_cache(self) -> None:
         try:
@@ -116,7 +121,7 @@ class Kernel:
 def all_kernels() -> list[Kernel]:
     for module in pkgutil.iter_modules([str(Path(__file__).parent)]):
         import_module(f"{__package__}.{module.name}")
-    return _declared
+    return sorted(_declared, key=lambda kernel: kernel.file)
 
 
 def compile_all(progress: Callable[[int, int], None] | None = None) -> int:
@@ -133,11 +138,45 @@ def compile_all(progress: Callable[[int, int], None] | None = None) -> int:
             )
         elif missing:
             log.info("Loading fpstore's engine from numba's cache; what is not there is compiled first.")
-        for done, kernel in enumerate(missing):
-            if progress:
-                progress(done, len(missing))
-            kernel.compile()
+        with _helper_for(missing[len(missing) // 2 :]) as wait_for_helper:
+            for done, kernel in enumerate(missing):
+                if progress:
+                    progress(done, len(missing))
+                if done == len(missing) // 2:
+                    wait_for_helper()
+                if not kernel.is_compiled():
+                    kernel.compile()
     return len(missing)
+
+
+@contextmanager
+def _helper_for(kernels: list[Kernel]) -> Iterator[Callable[[], object]]:
+    """Has a second process compile these into the cache, where it can. Gives what waits for it."""
+    # In a server or a frozen program, `sys.executable` is that program.
+    is_python = Path(sys.executable or "").name.lower().startswith("python")
+    pays = len(kernels) >= _KERNELS_WORTH_A_PROCESS and available_threads() > 1
+    helper = None
+    if is_python and pays and Kernel.uses_own_cache and disk.writable_folder():
+        files = [kernel.file for kernel in kernels]
+        program = (
+            f"import sys; sys.path = sys.argv[1:]; import {__name__} as here; here.compile_files({files})"
+        )
+        with suppress(OSError):
+            nowhere = subprocess.DEVNULL
+            command = [sys.executable, "-c", program, *map(str, sys.path)]
+            helper = subprocess.Popen(command, stdin=nowhere, stdout=nowhere, stderr=nowhere)
+    try:
+        yield helper.wait if helper else lambda: None
+    finally:
+        if helper:
+            helper.kill()
+            helper.wait()
+
+
+def compile_files(files: list[str]) -> None:
+    for kernel in all_kernels():
+        if kernel.file in files and not kernel.is_compiled():
+            kernel.compile()
 
 
 def _declare(function: Function, always_check: bool) -> Function:
