@@ -39,10 +39,10 @@ class Listing(Sequence[Row]):
 
     # The columns that fit a terminal, if not all do.
     _brief_columns: tuple[str, ...] = ()
-    # Display names by item code, which tables, frames and exports show beside the codes.
-    labels: Labels | None = None
 
-    def __init__(self, row_type: type[Row], rows: Iterable[Row] = ()) -> None:
+    def __init__(self, row_type: type[Row], rows: Iterable[Row] = (), labels: Labels | None = None) -> None:
+        """`labels` are display names by item code, which tables, frames and exports show beside the codes."""
+        self.labels: Labels | None = labels
         self.row_type: type[Row] = row_type
         self.columns: tuple[str, ...] = columns_of(row_type)
         self._rows: list[Row] = list(rows)

@@ -1,14 +1,15 @@
-"""Runs of whole days, in UTC."""
+"""Runs of whole days."""
 
 import calendar
 import re
 from collections.abc import Iterator
 from datetime import date, timedelta
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from fpstore.model.errors import InputError
 
-UNITS = ("day", "week", "month")
+Unit = Literal["day", "week", "month"]
+UNITS: tuple[Unit, ...] = ("day", "week", "month")
 # A year short of the last date, so that every period has a day after it.
 LAST_DAY = date(9998, 12, 31)
 ONE_DAY = timedelta(days=1)
@@ -45,7 +46,7 @@ def periods_covering(first: date, last: date, unit: str) -> Iterator[Period]:
 
 def check_unit(unit: str | None) -> str | None:
     if unit is not None and unit not in UNITS:
-        raise InputError(f"by must be one of {', '.join(UNITS)}, not {unit!r}")
+        raise InputError(f"`by` must be one of {', '.join(UNITS)}, not {unit!r}")
     return unit
 
 
@@ -55,11 +56,11 @@ def parse_period(value: str | int | date) -> Period:
     try:
         start, dots, end = name.partition("..")
         period = Period(name, _single(start).first, _single(end if dots else start).last)
-    except (ValueError, OverflowError):
+    except (ValueError, OverflowError) as error:
         raise InputError(
             "a period must be like 2017, 2017-02, 2017-W05, 2017-02-01 or 2017-02-01..2017-02-14,"
             f" not {name!r}"
-        ) from None
+        ) from error
     if period.first > period.last:
         raise InputError(f"the period {name} ends before it starts")
     return period

@@ -4,7 +4,7 @@ from typing import TypeVar
 
 from fpstore.model.listing import Listing
 from fpstore.storage.session import Session
-from fpstore.storage.tables.items import read_labels
+from fpstore.storage.tables.labels import read_labels
 from fpstore.storage.tables.spaces import Space
 
 Rows = TypeVar("Rows", bound=Listing[object])

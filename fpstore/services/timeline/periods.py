@@ -1,13 +1,14 @@
 """How a space's baskets fall into periods, and which periods they cover only in part."""
 
 from collections import Counter
-from datetime import UTC, date, datetime, time
+from datetime import date, datetime
 
 from fpstore.model.errors import InputError
 from fpstore.model.periods import Period, periods_covering
 from fpstore.model.source import Source
 from fpstore.storage.session import Session
 from fpstore.storage.tables import chronology
+from fpstore.storage.tables.block_format import Stored
 from fpstore.storage.tables.spaces import Space
 
 _MOST_DAYS_BY_DAY, _MOST_DAYS_BY_WEEK = 42, 280
@@ -18,10 +19,10 @@ def total_in(period: Period, counts_by_day: Counter[int]) -> int:
 
 
 class Calendar:
-    def __init__(self, session: Session, space: Space) -> None:
+    def __init__(self, session: Session, space: Space, stored: Stored | None = None) -> None:
         self._source: Source = session.known.source or Source()
         self._space = space
-        self.baskets = chronology.Chronology(session, space)
+        self.baskets = chronology.Chronology(session, space, stored)
         self.counts = self.baskets.count_by_day()
         dated = self.counts.keys() - {chronology.UNDATED} if self._source.time else set()
         self._days = range(min(dated), max(dated) + 1) if dated else range(0)
@@ -47,10 +48,14 @@ class Calendar:
     def is_partial(self, period: Period) -> bool:
         """Whether it reaches past the data's days, into today, or into a day that the window cuts."""
         first_whole = self._days.start + self._window_cuts_first_day()
-        end = min(self._days.stop, datetime.now(UTC).toordinal())
+        end = min(self._days.stop, datetime.now(self.baskets.zone).toordinal())
         return period.days.start < first_whole or period.days.stop > end
 
     def _window_cuts_first_day(self) -> bool:
-        if cutoff := chronology.moment_of(self._space.window_start):
-            return cutoff.toordinal() == self._days.start and cutoff.time() != time.min
+        if (
+            self._days
+            and self._space.window_start is not None
+            and chronology.moment_of(self._space.window_start)
+        ):
+            return self._space.window_start > chronology.midnight(self._days.start, self.baskets.zone)
         return self._space.settings.window.size == self._space.transactions

@@ -1,0 +1,1 @@
+"""What is more than chance: the shortlist, and sums over the baskets behind each pattern."""

@@ -1,0 +1,130 @@
+"""Testing which itemsets meet more often than chance would have them, and which pairs less often."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from itertools import combinations
+from math import comb
+from typing import NamedTuple
+
+import numpy as np
+
+from fpstore.analysis.chance import Chance, Expectation, Floats, Integers
+from fpstore.analysis.significance import design_effect, p_of_fewer, p_of_more, q_values
+from fpstore.engine.sums import as_itemsets
+from fpstore.services.findings.sample import Sample
+
+Ids = tuple[int, ...]
+
+# An itemset in fewer baskets is not tested, and one from fewer cases, beside its keenest, is no finding.
+FEWEST_BASKETS, _FEWEST_CASES = 5, 3
+# Each way of cutting an itemset in two is tested, and six items have 31.
+MOST_ITEMS = 6
+_PARTS_AT_A_TIME, _PAIRS_AT_A_TIME = 1 << 17, 1 << 20
+
+
+class Tested(NamedTuple):
+    itemsets: Sequence[Ids]
+    supports: Floats
+    expected: Floats
+    q_values: Floats
+
+
+def together(sample: Sample, chance: Chance, itemsets: list[Ids], item_count: int) -> Tested:
+    """`item_count` is how many items the itemsets could have been made from."""
+    itemsets = sorted(itemsets, key=len)
+    sizes = np.fromiter(map(len, itemsets), np.int64, len(itemsets))
+    supports, expected, p = np.zeros((3, len(itemsets)))
+    for batch in _batches(sizes):
+        supports[batch], expected[batch], p[batch] = _test_splits(sample, chance, itemsets[batch])
+    tests = _tests_by_size(Counter(sizes.tolist()), item_count)
+    return Tested(itemsets, supports, expected, q_values(p * tests[sizes]))
+
+
+def _batches(sizes: Integers) -> Iterator[slice]:
+    start = 0
+    while start < len(sizes):
+        most = start + (_PARTS_AT_A_TIME >> int(sizes[start]))
+        end = min(most, int(np.searchsorted(sizes, sizes[start], "right")))
+        yield slice(start, end)
+        start = end
+
+
+def _tests_by_size(tested: Counter[int], item_count: int) -> Floats:
+    """One over the share of alpha for one itemset. Pairs get half of it, triples a quarter, and so on.
+
+    Itemsets are frequent partly by luck, so all that could have been are counted: every pair of the items,
+    and every item added to a smaller itemset.
+    """
+    tests = np.zeros(MOST_ITEMS + 1)
+    for size in tested:
+        smaller = item_count if size == 2 else max(tested[size - 1], tested[size])
+        tests[size] = 2 ** (size - 1) * min(comb(item_count, size), smaller * item_count)
+    return tests
+
+
+def _test_splits(sample: Sample, chance: Chance, itemsets: list[Ids]) -> tuple[Floats, Floats, Floats]:
+    """Supports, and the highest expectation and p over the ways to cut these itemsets, all of one size."""
+    matrix, size = np.array(itemsets, np.int32), len(itemsets[0])
+    subsets = [places for k in range(2, size + 1) for places in combinations(range(size), k)]
+    numbers: defaultdict[Ids, int] = defaultdict(lambda: len(numbers))
+    rows = {places: [numbers[ids] for ids in map(tuple, matrix[:, places].tolist())] for places in subsets}
+    counts = sample.sums.by_group(as_itemsets(list(numbers)), chance.bands, chance.band_count)
+    supports = counts[rows[subsets[-1]]].sum(axis=1)
+
+    # The keenest case is left out, so that no one customer's habit makes a finding.
+    if sample.has_customers:
+        sums = sample.case_sums(as_itemsets(matrix))
+        rest, baskets = supports - sums.top_sum, np.maximum(sample.size - sums.top_exposure, 1)
+        scatter = sums.without_top().scatter(rest / baskets, sample.squared_exposures - sums.top_exposure**2)
+        effect, kept = design_effect(scatter, rest * (1 - rest / baskets)), baskets / sample.size
+        cases = np.minimum(sums.without_top().cases, rest / effect)
+    else:
+        rest = cases = supports - 1
+        effect = kept = np.ones(len(matrix))
+
+    expected, p = np.zeros(len(matrix)), (cases < _FEWEST_CASES).astype(np.float64)
+    for left in (places for k in range(1, size) for places in combinations(range(1, size), k)):
+        right = tuple(place for place in range(size) if place not in left)
+        parts = (chance.part(matrix[:, at], counts[rows[at]] if at in rows else None) for at in (left, right))
+        mean, variance = chance.meetings(*parts)
+        expected = np.maximum(expected, mean)
+        p = np.maximum(p, p_of_more(rest, Expectation(mean * kept, variance * kept), effect))
+    return supports, expected, p
+
+
+def apart(sample: Sample, chance: Chance, items: Integers, related: Callable[[Ids], bool]) -> Tested:
+    """The pairs of these items that may well avoid each other. Those that are `related` are not tested."""
+    pairs = [pair for pair in _seldom_together(sample, chance, items) if not related(pair)]
+    supports, expected, p = np.zeros((3, len(pairs)))
+    effects, buyers = np.ones((2, len(sample.sums.supports)))
+    if sample.has_customers:
+        sums, counts = (
+            sample.case_sums(as_itemsets(items[:, None])),
+            sample.sums.supports[items].astype(float),
+        )
+        effects[items], buyers[items] = sample.design_effect(sums, counts), counts**2 / sums.squares
+    for batch in _batches(np.full(len(pairs), 2)):
+        matrix = np.array(pairs[batch], np.int32)
+        supports[batch] = sample.supports(as_itemsets(matrix))
+        meetings = chance.meetings(chance.part(matrix[:, :1]), chance.part(matrix[:, 1:]))
+        effect = np.ones(len(matrix))
+        if sample.has_customers:
+            # Baskets that are missing show no habits, so those of the items stand in. And there are no more
+            # cases in which they could have met than either item has buyers.
+            own = sample.design_effect(sample.case_sums(as_itemsets(matrix)), supports[batch])
+            effect = np.max([own, effects[matrix].min(axis=1), meetings.mean / buyers[matrix].min(axis=1)], 0)
+        expected[batch], p[batch] = meetings.mean, p_of_fewer(supports[batch], meetings, effect)
+    return Tested(pairs, supports, expected, q_values(p * comb(len(items), 2)))
+
+
+def _seldom_together(sample: Sample, chance: Chance, items: Integers) -> Iterator[Ids]:
+    """The pairs that are two standard deviations below the most that chance could give."""
+    step = max(1, _PAIRS_AT_A_TIME // max(1, len(items)))
+    # Rarest first, so that each step counts within the baskets of its own few items.
+    items = items[np.argsort(sample.sums.supports[items], kind="stable")]
+    for start in range(0, len(items), step):
+        mean, variance = chance.most_meetings(items[start : start + step], items[start:])
+        first, second = np.nonzero(np.triu(mean >= FEWEST_BASKETS, 1))
+        pairs = np.column_stack([items[start + first], items[start + second]])
+        shortfall = np.subtract(mean[first, second], sample.supports(as_itemsets(pairs)))
+        yield from map(tuple, pairs[shortfall > 2 * np.sqrt(variance[first, second])].tolist())
