@@ -20,7 +20,8 @@ from fpstore.model.wording import as_flags
 
 class _GroupedHelp(click.Command):
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        records = {param.name: param.get_help_record(ctx) for param in self.get_params(ctx)}
+        flags = [param for param in self.get_params(ctx) if isinstance(param, click.Option)]
+        records = {flag.name: flag.get_help_record(ctx) for flag in flags}
         first = {"The threshold (chosen for you if you give none)": ThresholdOptions.__annotations__}
         for title, names in {
             **first,
@@ -37,7 +38,13 @@ class _GroupedHelp(click.Command):
 @options.settings
 @load_options
 @options.subscribers_ready
-def load(place: Place, files: tuple[str, ...], settings: dict[str, Any], reading: dict[str, Any], subscribers_ready: bool) -> None:
+def load(
+    place: Place,
+    files: tuple[str, ...],
+    settings: dict[str, Any],
+    reading: dict[str, Any],
+    subscribers_ready: bool,
+) -> None:
     """Add the baskets in some files (- is standard input) and sync, all or nothing.
 
     \b
@@ -50,7 +57,14 @@ def load(place: Place, files: tuple[str, ...], settings: dict[str, Any], reading
     with (
         progress_bar() as progress,
         fpstore.load(
-            place.db, files, place.space, schema=place.schema, progress=progress, subscribers_ready=subscribers_ready, **settings, **reading
+            place.db,
+            files,
+            place.space,
+            schema=place.schema,
+            progress=progress,
+            subscribers_ready=subscribers_ready,
+            **settings,
+            **reading,
         ) as store,
     ):
         loaded = store.loaded

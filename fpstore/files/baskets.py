@@ -21,6 +21,7 @@ from fpstore.model.wording import counted
 
 # Sums of floats are rounded to this many decimals, so that 0.1 + 0.2 - 0.3 is nothing.
 _DECIMALS = 8
+_DAY = 86_400_000_000
 
 
 @dataclass(frozen=True)
@@ -50,10 +51,12 @@ class Baskets:
     @cached_property
     def times(self) -> list[datetime | None] | None:
         """Naive, in UTC."""
-        if self.parts.times is None:
-            return None
-        micros = self.parts.times[0]
-        return np.where(micros == NO_TIME, np.datetime64("NaT", "us"), micros.astype("M8[us]")).tolist()
+        return None if self.parts.times is None else _moments(self.parts.times[0])
+
+    @property
+    def last_times(self) -> list[datetime | None] | None:
+        """The latest time of each basket whose lines lie a day or more apart."""
+        return None if self.parts.times is None else _moments(self.parts.times[1])
 
     @cached_property
     def values(self) -> list[dict[str, float]] | None:
@@ -77,6 +80,10 @@ class Baskets:
         return np.r_[0, np.cumsum(np.bincount(self.parts.owners, minlength=len(self)))]
 
 
+def _moments(micros: np.ndarray) -> list[datetime | None]:
+    return np.where(micros == NO_TIME, np.datetime64("NaT", "us"), micros.astype("M8[us]")).tolist()
+
+
 class Finisher:
     """Finishes baskets once all rows have been read, and with them all doubts settled."""
 
@@ -91,7 +98,7 @@ class Finisher:
         self._is_derived = np.array([OWNER_MARK in item for item in gathered.vocabulary], bool)
         self.names = np.array(list(rank), object)
         self.supports = np.zeros(len(rank), np.int64)
-        self.count = self._undated = self._emptied = self._returns = self._unmatched = 0
+        self.count = self.spanning = self._undated = self._emptied = self._returns = self._unmatched = 0
         self._mixed: set[str] = set()
 
     def finished(self, parts: Parts) -> Parts:
@@ -101,7 +108,7 @@ class Finisher:
         amounts = (
             {"value": parts.amounts["value"][[self._marks["value"]]]} if "value" in parts.amounts else {}
         )
-        times = None if parts.times is None else parts.times[[self._order]]
+        times = None if parts.times is None else self._first_and_last(parts.times)
         parts = replace(parts, items=self._ranks[parts.items], amounts=amounts, times=times).summed()
         sizes = np.bincount(parts.owners)
         if sizes.max(initial=0) > MAX_BASKET_ITEMS:
@@ -109,9 +116,15 @@ class Finisher:
             raise InputError(f"{name} has {sizes.max():,} items; the limit is {MAX_BASKET_ITEMS:,}")
         np.add.at(self.supports, parts.items, 1)
         self.count += parts.count
-        self._undated += 0 if times is None else int((times == NO_TIME).sum())
         self._mixed |= parts.mixed
         return parts
+
+    def _first_and_last(self, times: np.ndarray) -> np.ndarray:
+        first, last = times[self._order], -times[2 + self._order]
+        spans_days = (first != NO_TIME) & (last - _DAY >= first)
+        self._undated += int((first == NO_TIME).sum())
+        self.spanning += int(spans_days.sum())
+        return np.array([first, np.where(spans_days, last, NO_TIME)])
 
     def _netted(self, parts: Parts) -> Parts:
         sales, returns = parts.amounts["lines"]
@@ -135,5 +148,8 @@ class Finisher:
             account.note(f"left out {counted(self._emptied, 'basket')} in which nothing stayed bought")
         if self._undated:
             account.note(f"{counted(self._undated, 'basket')} had no time, and got the time of loading")
+        if self.spanning:
+            spanning = counted(self.spanning, "basket")
+            account.note(f"{spanning} had lines a day or more apart, and got the time of the first")
         for name in sorted(self._mixed):
             account.note(f"{name!r} differs between the lines of a basket; the first value was kept")

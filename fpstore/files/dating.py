@@ -29,7 +29,10 @@ class Dating:
         self._doubt: InputError | None = None
 
     def read(self, columns: list[Column], lines: np.ndarray, origin: Origin) -> np.ndarray:
-        """Each row's time in microseconds under both orders, in two rows."""
+        """Each row's time in microseconds under both orders, in two rows, and negated in two more.
+
+        So the least value of each row gives a basket's earliest time, or its latest.
+        """
         stamps = columns[0]
         if len(columns) == 2:
             stamps = stamps.renamed(date_part).joined(columns[1], " ").renamed(str.strip)
@@ -45,7 +48,8 @@ class Dating:
                 self._weigh(text, readings, line_of, origin)
                 second = self._micros(month_first)
             micros += (first, second)
-        return np.array(micros, np.int64).reshape(-1, 2).T[:, stamps.codes]
+        times = np.array(micros, np.int64).reshape(-1, 2).T
+        return np.vstack([times, np.where(times == NO_TIME, NO_TIME, -times)])[:, stamps.codes]
 
     def order(self) -> int:
         """Which of the two readings holds, once all values have been seen."""

@@ -24,14 +24,14 @@ class Vocabulary(dict[str, int]):
 
 @dataclass(frozen=True, slots=True)
 class Parts:
-    """An entry is one item of one part. Numbers and times have two rows, one for each way to read them."""
+    """An entry is one item of one part. Numbers and times have a row for each way to read them."""
 
     count: int
     owners: np.ndarray  # each entry's part
     items: np.ndarray  # each entry's id in the vocabulary
     amounts: dict[str, np.ndarray] = field(default_factory=dict)  # by entry; they add up
     keys: list[str] | None = None
-    times: np.ndarray | None = None  # by part; the earliest holds
+    times: np.ndarray | None = None  # by part, as `Dating.read` gives them; the least holds
     details: dict[str, np.ndarray] = field(default_factory=dict)  # texts by part; the first holds
     mixed: frozenset[str] = frozenset()  # the details in which parts of one basket differed
 
@@ -66,7 +66,7 @@ class Parts:
         """One part for each key, given each part's."""
         count, times, mixed = len(keys.values), None, set(self.mixed)
         if self.times is not None:
-            times = np.full((2, count), NO_TIME)
+            times = np.full((len(self.times), count), NO_TIME)
             for earliest, own in zip(times, self.times, strict=True):
                 np.minimum.at(earliest, keys.codes, own)
         details = {}

@@ -39,6 +39,7 @@ class Reading:
     layout: str | None = None  # of the last source
     basket_count: int
     item_count: int
+    has_last_times: bool
     single_items: list[str]  # those that are in one basket only
 
     def __init__(
@@ -108,6 +109,7 @@ class Reading:
         finisher.report(account)
         items = set(finisher.names[finisher.supports > 0])
         self.basket_count, self.item_count = finisher.count, len(items)
+        self.has_last_times = finisher.spanning > 0
         self.single_items = finisher.names[finisher.supports == 1].tolist()
         self.labels = commonest_labels(gathered.label_counts)
         self.groups = {pair for pair in gathered.groups if items.issuperset(pair)}

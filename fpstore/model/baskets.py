@@ -11,7 +11,7 @@ from fpstore.model.errors import InputError
 MAX_BASKET_ITEMS = 10_000
 MAX_ITEM_LENGTH = 500
 # Columns that `load` adds to `transactions` when asked to.
-CUSTOMER, ITEM_VALUES = "customer", "item_values"
+CUSTOMER, ITEM_VALUES, LAST_AT = "customer", "item_values", "last_at"
 
 
 @dataclass(frozen=True, slots=True)

@@ -226,6 +226,22 @@ def test_kept_columns_serve_conditions(db, write):
         assert store.insert([["e"]], sync=True) and store.verify()
 
 
+def test_a_basket_that_spans_days_keeps_its_last_time(db, write):
+    path = write(
+        "bill,sku,at\n1,a,2026-01-09\n1,b,\n1,c,2026-01-02\n2,a,2026-01-02\n2,b,2026-01-02 09:00\n3,a,\n"
+    )
+    with fpstore.load(db.target, path, time="at", min_count=1, **LINES) as store:
+        assert "1 basket had lines a day or more apart" in repr(store.loaded)
+        assert store.load(path, time="at", **LINES).changed == 0
+    stored = db.sql(
+        "SELECT source_key FROM transactions WHERE last_at IS NOT NULL AND date(last_at) = '2026-01-09'"
+    )
+    assert (list(map(tuple, stored)), db.sql("SELECT count(last_at) FROM transactions")[0][0]) == (
+        [("1",)],
+        1,
+    )
+
+
 def test_a_new_store_keeps_its_time_zone_for_later_loads(db, write):
     options = {**LINES, "time": "at", "min_count": 1}
     first = write("bill,sku,at\n1,a,2026-01-31 12:00\n")
@@ -258,8 +274,10 @@ def test_items_that_never_repeat_stop_a_first_load(sqlite, write):
 
 def test_nan_pads_inserted_rows(sqlite):
     with fpstore.create(sqlite.target, min_count=1) as store:
-        store.insert([*pd.DataFrame([["a", "b"], ["a"]]).to_numpy().tolist(), ["c", float("nan"), pd.NA]])
-        store.insert(pd.DataFrame([[1, 2], [1]]).to_numpy())
+        store.insert(
+            [*pd.DataFrame([["a", "b"], ["a", None]]).to_numpy().tolist(), ["c", float("nan"), pd.NA]]
+        )
+        store.insert(pd.DataFrame([[1, 2], [1, None]]).to_numpy())
         with pytest.raises(fpstore.InputError, match="text or an integer"):
             store.insert([[1.5, float("nan")]])
     assert list(sqlite.baskets().values()) == [["a", "b"], ["a"], ["c"], ["1", "2"], ["1"]]

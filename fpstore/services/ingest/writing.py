@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import orjson
 
 from fpstore.files import Reading
-from fpstore.model.baskets import ITEM_VALUES, MAX_BASKET_ITEMS
+from fpstore.model.baskets import ITEM_VALUES, LAST_AT, MAX_BASKET_ITEMS
 from fpstore.model.errors import InputError
 from fpstore.model.times import parse_moment
 from fpstore.storage.session import Session
@@ -50,6 +50,8 @@ class BasketWriter:
             self._columns = extra_columns.ensure(self._session, wanted)
             if baskets.values is not None:
                 self._columns |= extra_columns.ensure(self._session, {ITEM_VALUES: "json"})
+            if self._reading.has_last_times:
+                self._columns |= extra_columns.ensure(self._session, {LAST_AT: "time"})
         extras: dict[ExtraColumn, list[str | None]] = {}
         for name, texts in details.items():
             spelled = {text: text for text in texts if text}
@@ -60,6 +62,11 @@ class BasketWriter:
             extras[self._columns[name]] = list(map(spelled.get, texts))
         if baskets.values is not None:
             extras[self._columns[ITEM_VALUES]] = [orjson.dumps(values).decode() for values in baskets.values]
+        if self._reading.has_last_times:
+            extras[self._columns[LAST_AT]] = [
+                transactions.utc_text(self._session, time) if time else None
+                for time in baskets.last_times or ()
+            ]
         return extras
 
     def _extend(
@@ -99,6 +106,8 @@ class BasketWriter:
             stored = orjson.loads(old)
             values = _joined_values(stored, orjson.loads(new), self._reading.derived_prefixes)
             return None if values == stored else orjson.dumps(values).decode()
+        if self._columns and column == self._columns.get(LAST_AT):
+            return new if parse_moment(new) > parse_moment(old) else None
         return None if old == new or (column.holds_numbers and float(old) == float(new)) else new
 
 

@@ -4,15 +4,15 @@ import re
 from collections.abc import Mapping
 from typing import Literal, NamedTuple
 
-from fpstore.model.baskets import ITEM_VALUES
+from fpstore.model.baskets import ITEM_VALUES, LAST_AT
 from fpstore.model.errors import InputError
 from fpstore.storage.session import Session, quoted
 
-Kind = Literal["text", "number", "json"]
+Kind = Literal["text", "number", "json", "time"]
 
 _TYPES = {
-    "sqlite": {"text": "TEXT", "number": "NUMERIC", "json": "TEXT"},
-    "postgresql": {"text": "text", "number": "numeric", "json": "jsonb"},
+    "sqlite": {"text": "TEXT", "number": "NUMERIC", "json": "TEXT", "time": "TEXT"},
+    "postgresql": {"text": "text", "number": "numeric", "json": "jsonb", "time": "timestamptz"},
 }
 _COLUMN_TYPES = {
     "sqlite": "SELECT name, type FROM pragma_table_info('transactions')",
@@ -20,7 +20,7 @@ _COLUMN_TYPES = {
     " WHERE attrelid = 'transactions'::regclass AND attnum > 0 AND NOT attisdropped",
 }
 # Ours, then SQLite's and PostgreSQL's own.
-_TAKEN = {"tid", "items", "occurred_at", "source_key", ITEM_VALUES, "rowid", "oid", "_rowid_"}
+_TAKEN = {"tid", "items", "occurred_at", "source_key", ITEM_VALUES, LAST_AT, "rowid", "oid", "_rowid_"}
 _TAKEN |= {"tableoid", "xmin", "cmin", "xmax", "cmax", "ctid"}
 # PostgreSQL would cut a longer name short.
 _NAME_BYTES = 63
@@ -43,7 +43,7 @@ def ensure(session: Session, wanted: Mapping[str, Kind]) -> dict[str, ExtraColum
     columns: dict[str, ExtraColumn] = {}
     for name, kind in wanted.items():
         is_twin = name.lower() in map(str.lower, columns)
-        if is_twin or (name.lower() in _TAKEN and kind != "json"):
+        if is_twin or (name.lower() in _TAKEN and kind in ("text", "number")):
             raise InputError(f"`keep` cannot take {name!r}, since that name is in use; rename the column")
         if len(name.encode()) > _NAME_BYTES or "\0" in name:
             raise InputError(f"`keep` takes names of up to {_NAME_BYTES} bytes, not {name[:70]!r}")

@@ -20,7 +20,7 @@ class StoredBasket(NamedTuple):
     extras: Sequence[str | None]
 
 
-def _utc_text(session: Session, moment: datetime) -> str:
+def utc_text(session: Session, moment: datetime) -> str:
     """A PostgreSQL session is in the store's zone, so there the offset must be said."""
     return sql_time(moment) + ("+00" if session.dialect == "postgresql" else "")
 
@@ -53,12 +53,12 @@ def insert_literals(
     extras: Mapping[ExtraColumn, list[str | None]],
 ) -> Sequence[int]:
     tids = _reserve_tids(session, len(baskets))
-    spelled = {time: _utc_text(session, time or now) for time in set(times or ())}
+    spelled = {time: utc_text(session, time or now) for time in set(times or ())}
     session.insert(
         "transactions",
         tid=tids,
         items=baskets,
-        occurred_at=list(map(spelled.get, times)) if times else _utc_text(session, now),
+        occurred_at=list(map(spelled.get, times)) if times else utc_text(session, now),
         **({"source_key": keys} if keys else {}),
         **{column.sql: texts for column, texts in extras.items()},
     )
@@ -108,7 +108,7 @@ def update(session: Session, changed: Sequence[StoredBasket], extras: Collection
         baskets = changed[start : start + step]
         literals = session.encoding.basket_literals([list(basket.items) for basket in baskets])
         rows = [
-            (basket.tid, literal, basket.time and _utc_text(session, basket.time), *basket.extras)
+            (basket.tid, literal, basket.time and utc_text(session, basket.time), *basket.extras)
             for basket, literal in zip(baskets, literals, strict=True)
         ]
         session.execute(
