@@ -41,9 +41,14 @@ __all__ = [
 ]
 
 
-def __getattr__(name: str) -> Any:
+def _imported(name: str) -> Any:
     if name == "reference":
         return import_module("fpstore.reference")
     if name not in _HOMES:
         raise AttributeError(f"module 'fpstore' has no attribute {name!r}")
     return getattr(import_module(_HOMES[name]), name)
+
+
+# Hidden from type checkers, which would take any name for one of ours.
+if not TYPE_CHECKING:
+    __getattr__ = _imported

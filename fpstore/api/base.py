@@ -2,8 +2,10 @@
 
 from collections.abc import Iterable
 from datetime import datetime
+from types import FunctionType
 from typing import Self
 
+from fpstore.model.options import refusing_unknown_options
 from fpstore.model.source import Source
 from fpstore.model.times import Moment, parse_moment
 from fpstore.services.query.cache import Cache
@@ -17,6 +19,11 @@ def optional_moment(value: Moment | None, name: str) -> datetime | None:
 
 
 class StoreBase:
+    def __init_subclass__(cls) -> None:
+        for name, member in list(vars(cls).items()):
+            if isinstance(member, FunctionType) and not name.startswith("_"):
+                setattr(cls, name, refusing_unknown_options(member))
+
     def __init__(self, context: Context) -> None:
         self._context = context
         self._cache = Cache()

@@ -4,7 +4,6 @@ import logging
 from collections.abc import Callable
 from datetime import timedelta
 from threading import Event
-from typing import Any
 
 from fpstore.api.base import StoreBase
 from fpstore.model.changes import Changes
@@ -51,7 +50,7 @@ class Operations(StoreBase):
         `on_sync` gets this space's changes after each commit that made some. `on_sighting` gets every
         space's winners and losers, and border itemsets as they reach `near` of the minimum count.
         """
-        if not 0 < interval <= 86_400:
+        if not isinstance(interval, int | float) or not 0 < interval <= 86_400:
             raise InputError(f"interval must be above 0 and at most 86400 seconds, not {interval}")
         share = parse_share(near, "near")
         alerts = Alerts(self._context, share) if on_sighting else None
@@ -93,7 +92,7 @@ def open_operations(
     space: str | None,
     schema: str | None = None,
     progress: Progress | None = None,
-    scheduler: Any = None,
+    scheduler: object = None,
 ) -> Operations:
     """A store for work on all its spaces, whatever their names. A space that is named must exist."""
     context = Context(Database(db, schema), space or "", progress, scheduler)

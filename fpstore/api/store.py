@@ -11,6 +11,7 @@ from fpstore.api.operations import Operations
 from fpstore.api.timeline import Timeline
 from fpstore.model.changes import Changes
 from fpstore.model.listing import Listing
+from fpstore.model.options import refusing_unknown_options
 from fpstore.model.settings import DEFAULT_SPACE, Settings, SpaceOptions
 from fpstore.model.times import Moment
 from fpstore.services.admin import lifecycle
@@ -51,6 +52,7 @@ def create(
     return opened(context, lambda: lifecycle.create(context, checked))
 
 
+@refusing_unknown_options
 def open(
     db: Target,
     space: str = DEFAULT_SPACE,
@@ -86,6 +88,7 @@ def load(
     return store
 
 
+@refusing_unknown_options
 def spaces(db: Target, *, schema: str | None = None) -> Listing[SpaceSummary]:
     """Every space of a store, with its settings."""
     with Database(db, schema) as database:

@@ -12,7 +12,7 @@ from click.core import ParameterSource
 
 from fpstore.cli import options
 from fpstore.cli.options import Place
-from fpstore.cli.output import progress_bar, say, show, tell_set_aside
+from fpstore.cli.output import Output, output_options, output_options_with, progress_bar, say, tell_set_aside
 from fpstore.model.listing import Listing
 from fpstore.model.text import cell_text, visible_text
 from fpstore.model.wording import as_flags
@@ -60,8 +60,8 @@ def _opened(place: Place, with_progress: bool = True) -> Iterator["Operations"]:
 @click.command()
 @options.building_place
 @options.as_of
-@options.output_format
-def sync(place: Place, as_of: str | None, format: str) -> int:
+@output_options
+def sync(place: Place, as_of: str | None, output: Output) -> int:
     """Apply the queued changes to every space. Safe to repeat or overlap."""
     with _opened(place) as store:
         rows, changes = [], store.sync_spaces(as_of)
@@ -70,7 +70,7 @@ def sync(place: Place, as_of: str | None, format: str) -> int:
             sizes = (c.inserted, c.deleted, c.transactions, c.min_count, c.classes)
             rows.append(_Synced._make((name, c.version, *sizes, *moved)))
         found = store.statuses()
-    show(Listing(_Synced, (row for row in rows if _named_space(place) in (None, row.space))), format)
+    output.show(Listing(_Synced, (row for row in rows if _named_space(place) in (None, row.space))))
     for space in found:
         tell_set_aside(space)
     errors = [each.error for each in changes.values() if each.error]
@@ -132,14 +132,18 @@ def worker(place: Place, interval: float, watch: bool, near: str, format: str) -
 @click.command()
 @options.place
 @click.option("--max-lag", metavar="26h", help="Fail if a change has waited longer than this.")
-@options.output_format
-def status(place: Place, max_lag: str | None, format: str) -> int:
+@output_options_with("prometheus")
+def status(place: Place, max_lag: str | None, output: Output) -> int:
     """Show how fresh each space is. Exits with 1 if one is broken or too far behind."""
-    from fpstore.reports.formats import write_rows
+    from fpstore.reports.prometheus import prometheus_lines
 
     with _opened(place) as store:
         found = [store.status(max_lag)] if _named_space(place) else store.statuses(max_lag)
-    write_rows(sys.stdout, found, _BRIEF_STATUS.split() if format == "table" else found[0]._fields, format)
+    if output.format == "prometheus":
+        with output.text() as stream:
+            stream.writelines(prometheus_lines(found))
+    else:
+        output.write(found, _BRIEF_STATUS.split() if output.is_table else found[0]._fields)
     for space in found:
         tell_set_aside(space)
     problems = dict.fromkeys(problem for space in found for problem in space.problems)

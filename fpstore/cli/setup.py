@@ -7,7 +7,7 @@ import click
 import fpstore
 from fpstore.cli import options
 from fpstore.cli.options import Place
-from fpstore.cli.output import progress_bar, say, show, summary, warn_of_empty_window
+from fpstore.cli.output import Output, output_options, progress_bar, say, summary, warn_of_empty_window
 from fpstore.files.account import counted
 
 
@@ -58,10 +58,10 @@ def set_settings(place: Place, settings: dict[str, Any], as_of: str | None) -> N
 
 @click.command()
 @options.place
-@options.output_format
-def spaces(place: Place, format: str) -> None:
+@output_options
+def spaces(place: Place, output: Output) -> None:
     """List the spaces and their settings."""
-    show(fpstore.spaces(place.db, schema=place.schema), format)
+    output.show(fpstore.spaces(place.db, schema=place.schema))
 
 
 @click.command("drop-space")

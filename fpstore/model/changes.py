@@ -8,6 +8,7 @@ from fpstore.model.differential import ClosedPatterns, Gains, differential_set
 from fpstore.model.errors import PatternLimitError
 from fpstore.model.listing import Listing
 from fpstore.model.patterns import Items, ItemsetChanges
+from fpstore.model.text import Labels
 
 # A change's code is its place here. The views in sql/ decode it in the same way.
 CHANGE_CODES = (
@@ -59,6 +60,8 @@ class Changes:
     version: int | None = None
     inserted = deleted = 0
     hypothetical = False
+    max_size: int | None = None
+    labels: Labels | None = None
     # The limit that stopped the space in this sync.
     error: PatternLimitError | None = None
 
@@ -68,6 +71,10 @@ class Changes:
         """`closed_patterns` gives those that are really listed, and raises if they have changed since."""
         self.transactions, self.min_count, self.classes = transactions, min_count, classes
         self._closed_patterns = closed_patterns
+
+    @property
+    def old_transactions(self) -> int:
+        return self.transactions - self.inserted + self.deleted
 
     def _gains(self) -> Gains:
         return Gains([], [])
@@ -88,7 +95,7 @@ class Changes:
             if other.pop(row.items, None) is None:
                 other[row.items] = row.new_support if self.hypothetical else row.old_support
         before, after = (real, other) if self.hypothetical else (other, real)
-        return differential_set(before.items(), after.items(), gain)
+        return differential_set(before.items(), after.items(), gain, self.max_size)
 
     @cached_property
     def all(self) -> Listing[ClassChange]:

@@ -127,6 +127,10 @@ class Session(Writer):
     def own_objects(self) -> list[tuple[str, str]]:
         """("TABLE", "VIEW" or "FUNCTION", name) for everything where the store lives."""
 
+    def qualified(self, name: str) -> str:
+        """One of our tables, whatever the search path."""
+        return f"{quoted(self.schema)}.{quoted(name)}" if self.schema else name
+
     def schema_statements(self) -> list[str]:
         """What makes the place for the store's tables, if it is not there."""
         return []

@@ -8,7 +8,8 @@ from fpstore.storage.session import Session
 # "sync" computes on a snapshot and calls `start_writing` before it writes; "write" may write at once.
 # Both wait for other syncs, as does "note", which leaves the source alone. "edit" changes only the
 # source, like any application. "install" makes the tables, and waits for other installs.
-Mode = Literal["read", "sync", "write", "note", "edit", "install"]
+# "look" is one statement that names its tables in full, and needs no transaction.
+Mode = Literal["look", "read", "sync", "write", "note", "edit", "install"]
 
 
 class Transaction(ABC):

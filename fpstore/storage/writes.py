@@ -16,7 +16,7 @@ Row = tuple[Any, ...]
 class Writer(ABC):
     @abstractmethod
     def write(self, sql: str, *parameters: Any) -> None:
-        """Run a statement with `?` parameters, for its effect."""
+        """Run a statement with `?` parameters, for its effect. A datetime must be in UTC."""
 
     @abstractmethod
     def write_among(self, sql: str, values: Sequence[Any], *parameters: Any) -> None:

@@ -119,7 +119,7 @@ def test_the_worker_tells_what_crosses_or_nears_the_threshold(db, caplog):
 
 def test_the_worker_rests_at_a_lasting_error_and_wakes_when_it_is_cured(db, caplog, monkeypatch):
     attempts, sync = [], worker.sync
-    monkeypatch.setattr(worker, "sync", lambda handle: attempts.append(1) or sync(handle))
+    monkeypatch.setattr(worker, "sync", lambda *given: attempts.append(1) or sync(*given))
     monkeypatch.setattr(worker, "_FIRST_RETRY_SECONDS", 3600)
     monkeypatch.setattr(worker, "_PEEK_SECONDS", 0.01)
     with filled(db, max_patterns=5) as store:

@@ -216,3 +216,15 @@ def test_a_build_says_that_it_waits_for_a_worker(postgresql, caplog):
         attaching.result().close()
     assert "has no workers" in caplog.text
     assert postgresql.classes() == local_classes(QUEST[:100], min_count=5)
+
+
+def test_a_new_store_with_a_scheduler_and_baskets_from_after_a_window(postgresql, client, monkeypatch):
+    with fpstore.create(postgresql.target, min_count=1, scheduler=client) as store:
+        store.set(window="7d", as_of="2020-01-12")
+        store.insert([["a"], ["a", "b"], ["c"]], occurred_at=["2020-01-10", "2020-06-10", "2019-01-10"])
+        store.sync(as_of="2020-01-12")
+        postgresql.assert_exact([["a"]], 1)
+        monkeypatch.undo()
+        assert store.verify().problems == ()
+        store.sync(as_of="2020-06-12")
+    postgresql.assert_exact([["a", "b"]], 1)

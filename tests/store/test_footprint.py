@@ -1,9 +1,11 @@
 """A sync's reads and writes follow its batch."""
 
 import os
+import re
 import sqlite3
 from collections import Counter
 
+import psycopg
 import pytest
 
 import fpstore
@@ -12,6 +14,7 @@ from fpstore.engine.maintainer import Maintainer
 from fpstore.files.quest import generate_baskets
 from fpstore.storage.postgresql.statements import PostgresqlSession
 from fpstore.storage.sqlite.statements import SqliteSession
+from fpstore.storage.tables import spaces
 
 
 def quest(count):
@@ -35,12 +38,12 @@ def test_one_basket_writes_under_512_kib_of_wal(sqlite, request, data):
 
 @pytest.fixture
 def rows_read(monkeypatch):
-    """Counts the rows that queries return, by table."""
+    """Counts the rows that queries return, by the tables that they name."""
     counts = Counter()
 
     def note(sql, rows):
-        for table in ("transactions", "fpstore_baskets", "fpstore_tidlists", "fpstore_classes"):
-            counts[table] += len(rows) * (f"FROM {table}" in sql.replace('"', "").replace("public.", ""))
+        for table in set(re.findall(r'FROM (?:"?public"?\.)?"?(\w+)', sql)):
+            counts[table] += len(rows)
         return rows
 
     def counting(method):
@@ -49,7 +52,8 @@ def rows_read(monkeypatch):
     def counting_stream(method):
         return lambda self, sql, *parameters: (note(sql, rows) for rows in method(self, sql, *parameters))
 
-    monkeypatch.setattr(PostgresqlSession, "among", counting(PostgresqlSession.among))
+    for name in ("among", "binary_rows"):
+        monkeypatch.setattr(PostgresqlSession, name, counting(getattr(PostgresqlSession, name)))
     for session in (SqliteSession, PostgresqlSession):
         monkeypatch.setattr(session, "rows", counting(session.rows))
         monkeypatch.setattr(session, "stream", counting_stream(session.stream))
@@ -60,7 +64,6 @@ def test_a_cold_sync_neither_mines_nor_reads_everything(db, rows_read, monkeypat
     baskets = quest(100_000)
     with fpstore.create(db.target, min_support="0.5%") as store:
         store.insert(baskets[:-300], sync=True)
-    assert rows_read["transactions"] >= 99_700
     blobs, crossed = db.value("SELECT count(*) FROM fpstore_tidlists"), 0
     with monkeypatch.context() as patches:
         patches.setattr(Maintainer, "build_with", lambda *_: pytest.fail("it mined again"))
@@ -70,9 +73,12 @@ def test_a_cold_sync_neither_mines_nor_reads_everything(db, rows_read, monkeypat
             with fpstore.open(db.target) as store:
                 crossed += store.sync().counts()["winner"]
             assert 100 <= rows_read["transactions"] <= 200
-            assert rows_read["fpstore_baskets"] < 10_000
-            assert rows_read["fpstore_tidlists"] < blobs / 3
-            assert rows_read["fpstore_classes"] == 0
+            assert 0 < rows_read["fpstore_blocks"] < 100_000 / 128 * 0.9
+            assert 0 < rows_read["fpstore_tidlists"] < blobs / 3
+            # The rows since the checkpoint, for the TID-lists, the engine and its row keys.
+            journalled = (start - 99_700) // 100
+            assert journalled <= rows_read["fpstore_journal"] <= 8 * journalled
+            assert db.value("SELECT count(*) FROM fpstore_classes") and not rows_read["fpstore_classes"]
     assert crossed > 0
     with fpstore.open(db.target) as store:
         assert store.verify().problems == ()
@@ -104,3 +110,28 @@ def test_a_sliding_window_keeps_the_store_at_its_size(sqlite):
                 sqlite.sql("SELECT (SELECT max(block_id) FROM fpstore_blocks), count(*) FROM fp_runs")[0]
             )
     assert max(sizes[10:]) <= (9, 5) and {runs for _, runs in sizes[10:]} == {5}
+
+
+def test_a_warm_sync_takes_six_round_trips_and_a_look_takes_one(postgresql, monkeypatch):
+    trips, wait = [], psycopg.Connection.wait
+
+    def counting(connection, work, *rest, **named):
+        # Ending a transaction that is not open sends nothing.
+        if connection.info.transaction_status or (
+            "commit" not in work.__name__ and "rollback" not in work.__name__
+        ):
+            trips.append(work.__name__)
+        return wait(connection, work, *rest, **named)
+
+    with fpstore.create(postgresql.target, min_support="2%") as store:
+        store.insert(quest(3000), sync=True)
+        for edit in (lambda: postgresql.insert([["1", "2"]]), lambda: store.delete([7])):
+            edit()
+            with monkeypatch.context() as patch:
+                patch.setattr(psycopg.Connection, "wait", counting)
+                trips.clear()
+                assert store.sync().transactions in (3000, 3001)
+                assert 3 < len(trips) <= 6, trips
+                trips.clear()
+                assert not store._context.database.run("look", spaces.look)[1]
+                assert len(trips) == 1

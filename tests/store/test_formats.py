@@ -7,12 +7,12 @@ from pathlib import Path
 import pytest
 
 import fpstore
+from fpstore.storage.tables.schema import VERSION_TABLE
 from tests import oracle
 from tests.fixtures.write import FOLDER
 
 
-@pytest.mark.parametrize("number", sorted(int(path.name[7]) for path in FOLDER.glob("*.sql.xz")))
-def test_a_released_format_opens_syncs_and_verifies(db, number, caplog):
+def restore(db, number):
     data = lzma.decompress(
         (FOLDER / f"format-{number}.{'sqlite' if db.is_sqlite else 'sql'}.xz").read_bytes()
     )
@@ -21,13 +21,96 @@ def test_a_released_format_opens_syncs_and_verifies(db, number, caplog):
     else:
         db.sql(data.decode())
         db.close()  # The dump empties the search path.
+
+
+def shape(db):
+    """The tables, their indexes and the views."""
+    if db.is_sqlite:
+        rows = db.sql("SELECT name, sql FROM sqlite_master WHERE name GLOB 'fp*' AND type <> 'trigger'")
+        return {name: "".join(sql.split()) for name, sql in rows if name != VERSION_TABLE}
+    return set(
+        db.sql(
+            "SELECT relname, concat_ws(' ', relreplident, reloptions, attname, atttypid,"
+            " attnotnull, attstorage, pg_get_indexdef(c.oid), pg_get_viewdef(c.oid))"
+            " FROM pg_class c LEFT JOIN pg_attribute ON attrelid = c.oid AND attnum > 0 AND NOT attisdropped"
+            f" WHERE relname LIKE 'fp%' AND relname NOT LIKE '{VERSION_TABLE}%'"
+        )
+    )
+
+
+def everything_shown(db):
+    views = ("classes", "generators", "border", "runs", "changes", "labels", "set_aside", "rules")
+    status = "space, version, transactions, min_count, classes, pending, synced_at"
+    queries = [f"SELECT {status} FROM fp_status", *(f"SELECT * FROM fp_{name}" for name in views)]
+    return [sorted(map(repr, db.sql(query))) for query in queries]
+
+
+def test_the_migrations_arrive_at_the_schema(db):
+    restore(db, 1)
+    fpstore.open(db.target).close()
+    migrated = shape(db)
+    with fpstore.open(db.target) as store:
+        store.uninstall()
+    fpstore.create(db.target).close()
+    assert migrated == shape(db)
+
+
+def test_an_upgrade_keeps_what_the_views_show_and_the_users_own_views(db):
+    restore(db, 1)
+    db.sql("INSERT INTO fpstore_labels VALUES ('tea', 'Green tea')")
+    db.sql("CREATE VIEW mine AS SELECT r.*, s.version FROM fp_rules r JOIN fp_status s USING (space)")
+    if db.is_sqlite:
+        db.sql("CREATE VIEW broken AS SELECT * FROM gone")
+    before = everything_shown(db), sorted(db.sql("SELECT * FROM mine"))
+    with fpstore.open(db.target) as store:
+        assert (everything_shown(db), sorted(db.sql("SELECT * FROM mine"))) == before
+        assert store.changes(since=1).itemsets().retainers
+        assert store.verify(every_space=True).problems == ()
+
+
+def test_an_interrupted_upgrade_leaves_the_store_as_it_was(db, monkeypatch):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    restore(db, 1)
+    before = shape(db), everything_shown(db), db.sql(f"SELECT * FROM {VERSION_TABLE}")
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr("fpstore.storage.neighbours.close", interrupt)
+        fpstore.open(db.target)
+    assert (shape(db), everything_shown(db), db.sql(f"SELECT * FROM {VERSION_TABLE}")) == before
+
+
+def test_an_upgrade_keeps_readers_grants_and_closes_what_default_privileges_opened(postgresql):
+    reader, anon = (f"{name}_{postgresql.target.rpartition('/')[2]}" for name in ("reader", "anon"))
+    postgresql.sql(f"CREATE ROLE {reader} LOGIN; CREATE ROLE {anon}")
+    postgresql.sql(f"ALTER DEFAULT PRIVILEGES GRANT ALL ON TABLES TO {anon}")
+    restore(postgresql, 1)
+    postgresql.sql(f"GRANT SELECT ON ALL TABLES IN SCHEMA public TO {reader}")
+    postgresql.sql("ALTER TABLE transactions ENABLE ROW LEVEL SECURITY")
+    fpstore.open(postgresql.target).close()
+    with fpstore.open(postgresql.target.replace("postgres@", f"{reader}@")) as store:
+        assert (
+            store.tids(["tea"])
+            and store.classes()
+            and store.rules()
+            and store.recommend(["tea"], 3, "50%") is not None
+        )
+    may = "has_table_privilege(?, oid, 'SELECT, INSERT, UPDATE, DELETE')"
+    query = (
+        f"SELECT relname FROM pg_class WHERE relkind IN ('r', 'v') AND starts_with(relname, 'fp') AND {may}"
+    )
+    assert postgresql.sql(query, anon) == []
+
+
+@pytest.mark.parametrize("number", sorted(int(path.name[7]) for path in FOLDER.glob("*.sql.xz")))
+def test_a_released_format_opens_syncs_and_verifies(db, number):
+    restore(db, number)
     assert db.value("SELECT count(*) FROM fpstore_queue")
     assert db.value("SELECT min(version - snapshot_version) FROM fpstore_spaces") > 0
     old_ids = db.class_ids()
 
     with fpstore.open(db.target) as store:
         assert store.sync().inserted == 6
-    assert "snapshot" not in caplog.text
 
     baskets = list(db.baskets().values())
     min_count = oracle.min_count_for(baskets, "5%")

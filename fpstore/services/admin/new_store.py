@@ -51,7 +51,11 @@ def with_own_table(context: Context, source: Source, settings: Settings, fill: F
             fill(session)
         check_new_space(context, session, resolved, [], settings)
         install_triggers(session, resolved)
-        sync_in(context, session)
+        # With no scheduler, whose workers could not see a table that is not committed.
+        local = (
+            Context(context.database, context.space_name, context.progress) if context.scheduler else context
+        )
+        sync_in(local, session)
 
     context.compile()
     with _leaving_no_file(context):

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import replace
 from functools import cached_property
 from itertools import groupby, islice
 from operator import itemgetter
@@ -15,7 +14,6 @@ from fpstore.engine.arrays import Itemsets, distinct
 from fpstore.engine.rules import rules_of
 from fpstore.model.errors import FpstoreError
 from fpstore.model.patterns import Items
-from fpstore.model.threshold import Threshold
 from fpstore.model.window import Span
 from fpstore.services.state.basket_copy import COUNTED, WAITING
 from fpstore.services.state.context import Context
@@ -88,12 +86,12 @@ class Checks:
         min_count = space.settings.threshold.min_count(len(self.baskets.slots))
         if space.settings.threshold.target:
             min_count = max(min_count, space.min_count)
-        engine.build(
-            self.baskets, self.item_ids.size, replace(space.settings, threshold=Threshold(count=min_count))
-        )
+        engine.build(self.baskets, self.item_ids.size, space.settings.at(min_count))
         found = (engine.transactions, min_count, len(engine.classes))
         if (space.transactions, space.min_count, space.classes) != found:
             yield f"fp_status: transactions, min_count and classes should be {', '.join(map(str, found))}"
+        if (target := space.settings.threshold.target) and engine.classes.state.generators > target:
+            yield f"there are {engine.classes.state.generators:,} generators, which is over the target"
         if spaces.has_stray_columns(self.session, space):
             yield "fp_status: the settings that the views use differ from the space's own"
 

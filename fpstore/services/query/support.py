@@ -43,7 +43,7 @@ def closed_patterns(context: Context, space_name: str, version: int) -> ClosedPa
 def unchanged(context: Context, space: Space) -> Changes:
     listed = partial(closed_patterns, context, space.name, space.version)
     changes = Changes(space.transactions, space.min_count, space.classes, listed)
-    changes.version = space.version
+    changes.version, changes.max_size = space.version, space.settings.max_size
     return changes
 
 

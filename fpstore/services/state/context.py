@@ -23,6 +23,13 @@ Progress = Callable[[str, int, int | None], None]
 _SECONDS_TO_WAIT_FOR_A_TURN = 0.25
 
 
+class NotCompiled(Exception):
+    """Ends a transaction, so that `compile` runs outside it."""
+
+    def __init__(self, compile: Callable[[], object]) -> None:
+        self.compile = compile
+
+
 def no_progress(step: str, done: int, total: int | None) -> None:
     pass
 

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from importlib.metadata import PackageNotFoundError, version
@@ -15,10 +15,11 @@ from pyroaring import BitMap
 from fpstore.engine.arrays import Batch, Itemsets
 from fpstore.engine.build import Allowance, Grown, Levels
 from fpstore.engine.cluster import grow_on_cluster
+from fpstore.engine.compilation import ensure_compiled, is_compiled
 from fpstore.engine.kernels.layout import Array
 from fpstore.model.errors import FpstoreError, InputError
 from fpstore.model.source import Key, Source
-from fpstore.services.state.context import Context, Progress
+from fpstore.services.state.context import Context, NotCompiled, Progress
 from fpstore.services.state.item_ids import ItemIds
 from fpstore.services.state.keyed_baskets import Admission, Baskets
 from fpstore.services.state.live_space import LiveSpace
@@ -47,6 +48,8 @@ class Cluster:
     @cached_property
     def client(self) -> Any:
         _check_cluster(self._connection)
+        if not all(self._connection.run(is_compiled).values()):
+            raise NotCompiled(partial(_compile_on, self._scheduler))
         return self._connection
 
     @cached_property
@@ -111,6 +114,12 @@ class Cluster:
 
 def _least(values: tuple[int | None, ...], choose: Any = min) -> int | None:
     return choose((value for value in values if value is not None), default=None)
+
+
+def _compile_on(scheduler: Any) -> None:
+    log.warning("Compiling fpstore's engine on the cluster's workers.")
+    with _connect(scheduler) if isinstance(scheduler, str) else nullcontext(scheduler) as client:
+        client.run(ensure_compiled)
 
 
 def _connect(scheduler: Any) -> Any:

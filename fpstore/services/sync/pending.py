@@ -1,5 +1,6 @@
 """What a sync has to do, found without loading the engine."""
 
+import math
 import time
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -114,6 +115,18 @@ class Pending:
         if settings.window == space.settings.window and 0 < last_start - start < _CLOCK_SLACK:
             return Span(last_start, max(end, last_end))
         return Span(start, end)
+
+
+def seconds_until_a_window_moves(head: Head) -> float:
+    """Until a basket must leave or enter a window of time that ends now. A stopped space's does not count."""
+    due = [math.inf]
+    for space in head.spaces:
+        if (length := space.settings.window.length) and not space.last_error:
+            if space.oldest_counted is not None:
+                due.append(space.oldest_counted / 1e6 + length.total_seconds())
+            if space.oldest_waiting is not None:
+                due.append((space.oldest_waiting - _CLOCK_SLACK) / 1e6)
+    return min(due) - time.time()
 
 
 def check_settings(source: Source, settings: Settings) -> Settings:

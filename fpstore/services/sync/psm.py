@@ -97,7 +97,7 @@ def next_space(diff: "BasketDiff | RemoteDiff", live: LiveSpace | None = None, b
         version=old.version + 1,
         classes=len(engine.classes),
         min_count=engine.min_count,
-        min_count_reason=getattr(engine, "reason", None),
+        min_count_reason=engine.reason,
         **checkpointed(old, space.transactions, batch_size, wants_snapshot)._asdict(),
     )
 

@@ -11,7 +11,7 @@ from fpstore.engine.compilation import is_compiled
 from fpstore.model.changes import Changes
 from fpstore.model.errors import FpstoreError, InputError, StoreError
 from fpstore.services.query.support import unchanged
-from fpstore.services.state.context import Context
+from fpstore.services.state.context import Context, NotCompiled
 from fpstore.services.sync.pending import Pending
 from fpstore.services.sync.triggers import check_filter, install_triggers
 from fpstore.storage.session import Busy, Session
@@ -46,10 +46,6 @@ _PLAIN = Request()
 
 
 class _TriggersLost(Exception):
-    pass
-
-
-class _NotCompiled(Exception):
     pass
 
 
@@ -88,8 +84,8 @@ def _when_ready(context: Context, attempt: Callable[[], dict[str, Changes]]) -> 
     for _ in range(_MENDING_TRIES):
         try:
             return attempt()
-        except _NotCompiled:
-            context.compile()
+        except NotCompiled as missing:
+            missing.compile()
         except _TriggersLost:
             log.warning(
                 "The triggers are missing or out of date; installing them and comparing every basket."
@@ -122,7 +118,7 @@ def sync_in(context: Context, session: Session, request: Request = _PLAIN) -> di
             spaces.record_error(session, None)
         return {space.name: unchanged(context, space) for space in head.spaces}
     if not is_compiled():
-        raise _NotCompiled
+        raise NotCompiled(context.compile)
     from fpstore.services.sync.steps import bring_up_to_date
 
     # An only space keeps its queue, and so catches up without reading the whole source.

@@ -8,10 +8,8 @@ from collections.abc import Iterable
 from dataclasses import replace
 from itertools import accumulate, chain
 
-from pyroaring import BitMap
-
 from fpstore.model.changes import Changes, ClassChange, change_code
-from fpstore.model.differential import differential_set
+from fpstore.model.differential import Gains, differential_set
 from fpstore.model.errors import InputError
 from fpstore.model.patterns import Items, ItemsetChanges
 from fpstore.model.timeline import Run
@@ -37,17 +35,15 @@ class _Journal:
         events = journal.events_after(session, space, after, until)
         sizes = (run.inserted + run.deleted for run in runs if after < run.version <= until)
         self._ends = dict(enumerate(accumulate(sizes, initial=0), after))
-        self._arrivals = bitmap_of(np.flatnonzero(events.arrives))
         order = np.argsort(events.items)
         rows, sorted_ids = np.repeat(np.arange(len(events.sizes)), events.sizes)[order], events.items[order]
         ids = items.ids_of(session, list(set(chain.from_iterable(wanted))))
         starts, ends = (np.searchsorted(sorted_ids, [*ids.values()], side) for side in ("left", "right"))
-        self._rows = {name: bitmap_of(rows[a:b]) for name, a, b in zip(ids, starts, ends, strict=True)}
+        places = {name: bitmap_of(rows[a:b]) for name, a, b in zip(ids, starts, ends, strict=True)}
+        self._gains = Gains.from_places(places, bitmap_of(np.flatnonzero(events.arrives)))
 
     def gain(self, itemset: Items, after: int, until: int) -> int:
-        rows = BitMap.intersection(*(self._rows[item] for item in itemset))
-        span = self._ends[after], self._ends[until]
-        return 2 * (rows & self._arrivals).range_cardinality(*span) - rows.range_cardinality(*span)
+        return self._gains(itemset, self._ends[after], self._ends[until])
 
 
 class _Span:
@@ -115,12 +111,15 @@ class _Span:
             return [(each, support - journal.gain(each, past, at)) for each, (at, support) in known.items()]
 
         if self._from_nothing:
-            winners = differential_set([], closed_at(self.until), lambda _: 0).winners
+            winners = differential_set(
+                [], closed_at(self.until), lambda _: 0, space.settings.max_size
+            ).winners
             return ItemsetChanges([replace(row, old_support=0) for row in winners], [], [])
         return differential_set(
             closed_at(self.since),
             closed_at(self.until),
             lambda itemset: journal.gain(itemset, self.since, self.until),
+            space.settings.max_size,
         )
 
     def _journal(self, until: int, wanted: Iterable[Items]) -> _Journal:

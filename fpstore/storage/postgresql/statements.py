@@ -158,9 +158,6 @@ class PostgresqlSession(Session):
             return f"decode('{value.hex()}', 'hex')"
         return psycopg.sql.Literal(value).as_string(self.driver)
 
-    def qualified(self, name: str) -> str:
-        return f"{quoted(self.schema or '')}.{quoted(name)}"
-
     def columns_of(self, table: str) -> list[str]:
         return columns_of(self, self.qualified(table))
 

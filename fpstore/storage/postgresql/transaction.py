@@ -79,6 +79,9 @@ class PostgresqlTransaction(Transaction):
         if self.session.known.search_path is None:
             self._find_schema()
             driver.rollback()
+        self._is_begun = mode != "look" or not driver.autocommit
+        if mode == "look":
+            return
         start = "BEGIN" if driver.autocommit else "SET TRANSACTION"
         # An install has no table to lock yet, and a snapshot would be older than its advisory lock.
         level = "READ COMMITTED" if mode == "install" else "REPEATABLE READ"
@@ -87,7 +90,8 @@ class PostgresqlTransaction(Transaction):
     def finish(self, commit: bool) -> None:
         session = self.session
         if commit:
-            session.execute("COMMIT")
+            if self._is_begun:
+                session.execute("COMMIT")
         elif session.driver.closed:
             session.connection.invalidate()
         else:

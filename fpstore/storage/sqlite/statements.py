@@ -4,10 +4,12 @@ import sqlite3
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
+from datetime import datetime
 from itertools import chain, islice
 from typing import Any
 
 from fpstore.model.errors import StoreError
+from fpstore.model.times import sql_time
 from fpstore.storage.session import ROWS_AT_A_TIME, Busy, Session
 from fpstore.storage.sqlite.encoding import SqliteEncoding
 from fpstore.storage.writes import Row
@@ -76,7 +78,7 @@ class SqliteSession(Session):
         return found
 
     def write(self, sql: str, *parameters: Any) -> None:
-        self.execute(sql, *parameters)
+        self.execute(sql, *[sql_time(value) if type(value) is datetime else value for value in parameters])
 
     def write_among(self, sql: str, values: Sequence[Any], *parameters: Any) -> None:
         self.among(sql, values, *parameters)

@@ -22,7 +22,7 @@ class SqliteTransaction(Transaction):
             self.session.execute("ROLLBACK")
         if mode in ("read", "sync"):
             self.session.execute("BEGIN")
-        else:
+        elif mode != "look":
             self.session.lock()
 
     def finish(self, commit: bool) -> None:

@@ -6,7 +6,7 @@ from sqlalchemy import select
 
 from fpstore.model.changes import ClassChange
 from fpstore.model.timeline import Run
-from fpstore.model.times import parse_moment, sql_time
+from fpstore.model.times import parse_moment
 from fpstore.storage.session import Session
 from fpstore.storage.tables import schema
 from fpstore.storage.tables.spaces import Space
@@ -23,7 +23,7 @@ def add_run(
         " VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
         space.space_id,
         space.version,
-        sql_time(finished_at),
+        finished_at,
         inserted,
         deleted,
         space.transactions,
@@ -39,7 +39,7 @@ def prune(writer: Writer, space: Space, now: datetime) -> None:
         f"DELETE FROM fpstore_runs WHERE {in_space} AND version < coalesce((SELECT version FROM fpstore_runs"
         f" WHERE {in_space} AND version > ? AND finished_at >= ? ORDER BY version LIMIT 1), ?)",
         space.version - settings.history_versions,
-        sql_time(now - settings.history),
+        now - settings.history,
         space.version,
     )
     is_past = f"{in_space} AND version < (SELECT min(version) FROM fpstore_runs WHERE {in_space})"

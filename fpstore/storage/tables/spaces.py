@@ -15,7 +15,6 @@ from fpstore.model.errors import InputError, StoreError
 from fpstore.model.settings import Settings
 from fpstore.model.source import ItemColumns, Source
 from fpstore.model.threshold import Threshold
-from fpstore.model.times import sql_time
 from fpstore.model.window import Window
 from fpstore.storage.migrate import known_format
 from fpstore.storage.session import PAGE, SPACE_IDS, Session
@@ -168,6 +167,13 @@ def read_token(session: Session) -> str | None:
     return session.value("SELECT token FROM fpstore_store")
 
 
+def look(session: Session) -> tuple[str | None, bool]:
+    """The token, and whether anything is queued."""
+    store, queue = map(session.qualified, (schema.store.name, schema.queue.name))
+    token, is_queued = session.rows(f"SELECT (SELECT token FROM {store}), EXISTS (SELECT 1 FROM {queue})")[0]
+    return token, bool(is_queued)
+
+
 def renew_token(writer: Writer) -> str:
     """Tell other processes that what they have in memory no longer holds."""
     writer.write("UPDATE fpstore_store SET token = ?", token := secrets.token_hex(16))
@@ -181,13 +187,13 @@ def record_sync(writer: Writer, fingerprint: str | None, now: datetime) -> str:
         " last_error = NULL, last_error_at = NULL",
         token := secrets.token_hex(16),
         fingerprint,
-        sql_time(now),
+        now,
     )
     return token
 
 
 def record_error(writer: Writer, message: str | None) -> None:
-    moment = message and sql_time(datetime.now(UTC))
+    moment = datetime.now(UTC) if message else None
     writer.write("UPDATE fpstore_store SET last_error = ?, last_error_at = ?", message, moment)
 
 

@@ -1,0 +1,60 @@
+"""Blocks give back what they were given, and a copy of many blocks follows its source."""
+
+import random
+from datetime import datetime, timedelta
+
+import numpy as np
+import pytest
+
+import fpstore
+from fpstore.services.sync import windows
+from fpstore.storage.tables.block_format import NO_TIME, Stored, decode, encode, key_array
+
+
+@pytest.mark.parametrize("keys", [[-(2**63), 2**63 - 1, 0, 7], ["é", "", 'a"b', "7"], [1, "1", b"\xff", 1.5]])
+@pytest.mark.parametrize("highest_item", [9, 2**31 - 1])
+def test_a_block_gives_back_its_baskets(keys, highest_item):
+    times, items = [NO_TIME, 2**62, 0, -5], np.array([0, highest_item, 3, 4, 5, 1], np.int32)
+    given = Stored(
+        np.array([0, 127, 128, 9000]), key_array(keys), np.array(times), np.array([2, 0, 3, 1]), items
+    )
+    assert [column.tolist() for column in decode(*encode(given))] == [column.tolist() for column in given]
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_windows_over_many_blocks_match_a_plain_recount(sqlite, monkeypatch, seed):
+    rng, rows, start = random.Random(seed), {}, datetime(2020, 1, 1)
+    monkeypatch.setattr(windows, "_LEAST_RESERVE", 1)
+    new_key = [lambda n: n, lambda n: rng.randrange(-(2**62), 2**62), lambda n: f"{rng.random()}"][seed % 3]
+    sqlite.sql("CREATE TABLE lines (basket, item, sold_at)")
+    sqlite.sql("CREATE INDEX lines_basket ON lines (basket)")
+    sqlite.sql("PRAGMA synchronous = OFF")
+    store = fpstore.attach(sqlite.target, "lines", "basket", "item", "sold_at", min_count=5)
+    fpstore.create(sqlite.target, "last", min_count=5, window=300).close()
+    fpstore.create(sqlite.target, "recent", min_count=5, window="6d").close()
+    for day in range(5, 30):
+        for key in rng.sample(sorted(rows), min(len(rows), rng.choice([0, 3, 40, 350]))):
+            sqlite.sql("DELETE FROM lines WHERE basket = ?", key)
+            del rows[key]
+        changed = rng.sample(sorted(rows), min(len(rows), 5))
+        for key in [*changed, *(new_key(day * 1000 + n) for n in range(rng.choice([1, 100, 400])))]:
+            # Whole days, so that keys decide among many baskets of one time.
+            rows[key] = start + timedelta(days=day + rng.choice([0, 0, 0, -1, -9, 3])), rng.choice("abc")
+            sqlite.sql("DELETE FROM lines WHERE basket = ?", key)
+            sqlite.sql("INSERT INTO lines VALUES (?, ?, ?)", key, rows[key][1], str(rows[key][0]))
+        if rng.random() < 0.4:
+            store.close()
+            store = fpstore.open(sqlite.target)
+        store.sync(as_of=(end := start + timedelta(days=day)))
+
+        expected = {
+            "default": list(rows),
+            "last": sorted(rows, key=lambda key: (rows[key][0], key))[-300:],
+            "recent": [key for key in rows if end - timedelta(days=6) <= rows[key][0] <= end],
+        }
+        for name, keys in expected.items():
+            with fpstore.open(sqlite.target, name) as space:
+                assert space.tids([]) == sorted(keys), (day, name)
+                assert space.support(["a"]) == sum(rows[key][1] == "a" for key in keys)
+        assert day % 4 or store.verify(every_space=True).problems == ()
+    store.close()
