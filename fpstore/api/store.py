@@ -3,12 +3,13 @@
 import logging
 from collections.abc import Callable, Iterable
 from datetime import UTC, datetime
-from typing import TYPE_CHECKING, Any, TypeVar, Unpack
+from typing import TYPE_CHECKING, TypeVar, Unpack
 
 from fpstore.api.answers import Answers
 from fpstore.api.base import Basket
 from fpstore.api.operations import Operations
 from fpstore.api.timeline import Timeline
+from fpstore.files import LoadOptions, Sources
 from fpstore.model.changes import Changes
 from fpstore.model.listing import Listing
 from fpstore.model.options import refusing_unknown_options
@@ -68,13 +69,13 @@ def open(
 
 def load(
     db: Target,
-    source: Any,
+    source: Sources,
     space: str = DEFAULT_SPACE,
     *,
     schema: str | None = None,
     progress: Progress | None = None,
     subscribers_ready: bool = False,
-    **options: Any,
+    **options: Unpack[LoadOptions],
 ) -> "Store":
     """`Store.load`, which first makes the store or the space if need be. `store.loaded` is the account."""
     store = Store(
@@ -111,7 +112,7 @@ class Store(Answers, Timeline, Operations):
 
     loaded: "Loaded | None" = None
 
-    def load(self, source: Any, **options: Any) -> "Loaded":
+    def load(self, source: Sources, **options: Unpack[LoadOptions]) -> "Loaded":
         """Add the baskets of paths, "-" or frames and sync, all or nothing. Also takes settings."""
         from fpstore.services.ingest.load import load
 
@@ -132,7 +133,7 @@ class Store(Answers, Timeline, Operations):
         connection: "Connection | None" = None,
     ) -> list[int]:
         """Add baskets and return their tids. With `sync`, the patterns change in the same transaction."""
-        chunk = edits.checked_baskets(baskets, occurred_at)
+        chunk = edits.checked_baskets(baskets, occurred_at, self._source.time_zone)
         return list(self._edit(lambda s: transactions.insert(s, chunk, datetime.now(UTC)), sync, connection))
 
     def delete(self, tids: Iterable[int], sync: bool = False, connection: "Connection | None" = None) -> None:

@@ -8,7 +8,7 @@ import fpstore
 from fpstore.cli import options
 from fpstore.cli.options import Place
 from fpstore.cli.output import Output, output_options, progress_bar, say, summary, warn_of_empty_window
-from fpstore.files.account import counted
+from fpstore.model.wording import counted
 
 
 @click.command()

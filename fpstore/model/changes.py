@@ -101,10 +101,12 @@ class Changes:
     def all(self) -> Listing[ClassChange]:
         """Every change, those that moved most first."""
         rows = self._class_changes()
-        return Listing(ClassChange, sorted(rows, key=lambda row: -abs(row.new_support - row.old_support)))
+        return Listing(
+            ClassChange, sorted(rows, key=lambda row: -abs(row.new_support - row.old_support)), self.labels
+        )
 
     def _of_kind(self, change: str) -> Listing[ClassChange]:
-        return Listing(ClassChange, (row for row in self.all if row.change == change))
+        return Listing(ClassChange, (row for row in self.all if row.change == change), self.labels)
 
     @property
     def winners(self) -> Listing[ClassChange]:

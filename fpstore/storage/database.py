@@ -96,8 +96,9 @@ class Database:
             if self.path and (must_exist or not create) and not self.path.exists():
                 raise InputError(f"there is no database at {self.name}; create one with init or load")
             if self.path and self._owns_engine:
+                path = self.path
                 sqlalchemy.event.listen(
-                    self.engine, "connect", lambda driver, _, path=self.path: share_wal_files(driver, path)
+                    self.engine, "connect", lambda driver, _: share_wal_files(driver, path), insert=True
                 )
         elif self.engine.driver == "psycopg" and not self.engine.dialect.is_async:
             from fpstore.storage.postgresql.statements import PostgresqlSession

@@ -125,7 +125,7 @@ def test_a_warm_sync_takes_six_round_trips_and_a_look_takes_one(postgresql, monk
 
     with fpstore.create(postgresql.target, min_support="2%") as store:
         store.insert(quest(3000), sync=True)
-        for edit in (lambda: postgresql.insert([["1", "2"]]), lambda: store.delete([7])):
+        for edit in (lambda: postgresql.insert(quest(3000)[:1]), lambda: store.delete([7])):
             edit()
             with monkeypatch.context() as patch:
                 patch.setattr(psycopg.Connection, "wait", counting)

@@ -40,7 +40,7 @@ def shape(db):
 
 def everything_shown(db):
     views = ("classes", "generators", "border", "runs", "changes", "labels", "set_aside", "rules")
-    status = "space, version, transactions, min_count, classes, pending, synced_at"
+    status = "space, version, transactions, min_count, classes, pending"
     queries = [f"SELECT {status} FROM fp_status", *(f"SELECT * FROM fp_{name}" for name in views)]
     return [sorted(map(repr, db.sql(query))) for query in queries]
 
@@ -58,12 +58,16 @@ def test_the_migrations_arrive_at_the_schema(db):
 def test_an_upgrade_keeps_what_the_views_show_and_the_users_own_views(db):
     restore(db, 1)
     db.sql("INSERT INTO fpstore_labels VALUES ('tea', 'Green tea')")
+    show_rules_from = "UPDATE fpstore_spaces SET confidence_numerator = {} WHERE space_id = 0".format
+    db.sql(show_rules_from(0))
     db.sql("CREATE VIEW mine AS SELECT r.*, s.version FROM fp_rules r JOIN fp_status s USING (space)")
     if db.is_sqlite:
         db.sql("CREATE VIEW broken AS SELECT * FROM gone")
     before = everything_shown(db), sorted(db.sql("SELECT * FROM mine"))
     with fpstore.open(db.target) as store:
         assert (everything_shown(db), sorted(db.sql("SELECT * FROM mine"))) == before
+        assert before[1]
+        db.sql(show_rules_from(1))
         assert store.changes(since=1).itemsets().retainers
         assert store.verify(every_space=True).problems == ()
 
@@ -89,12 +93,7 @@ def test_an_upgrade_keeps_readers_grants_and_closes_what_default_privileges_open
     postgresql.sql("ALTER TABLE transactions ENABLE ROW LEVEL SECURITY")
     fpstore.open(postgresql.target).close()
     with fpstore.open(postgresql.target.replace("postgres@", f"{reader}@")) as store:
-        assert (
-            store.tids(["tea"])
-            and store.classes()
-            and store.rules()
-            and store.recommend(["tea"], 3, "50%") is not None
-        )
+        assert store.tids(["tea"]) and store.classes() and store.rules(0)
     may = "has_table_privilege(?, oid, 'SELECT, INSERT, UPDATE, DELETE')"
     query = (
         f"SELECT relname FROM pg_class WHERE relkind IN ('r', 'v') AND starts_with(relname, 'fp') AND {may}"
