@@ -32,6 +32,7 @@ from fpstore.model.threshold import MAX_COUNT
 
 # Below this many baskets, maintaining is never much slower than building.
 _FEW_BASKETS = 1000
+_FEW_NODES = 5000
 _ITEMS_FOR_A_PATTERN = 256
 
 
@@ -82,8 +83,8 @@ class Maintainer:
         self, batch: Batch, item_count: int, settings: Settings, source: BasketSource | None = None
     ) -> None:
         """Item ids are below `item_count`. `source` is read only while the baskets are not in memory."""
-        # Arriving slots ascend, and tables hold them as int32.
-        if len(batch.slots) and batch.slots[-1] > MAX_COUNT:
+        # Tables hold slots as int32.
+        if len(batch.slots) and batch.slots[batch.slots.argmax()] > MAX_COUNT:
             raise InputError(f"a space can number only {MAX_COUNT + 1:,} baskets; start a new one")
         self._run(Step(batch, source), self.transactions + batch.growth, item_count, settings)
 
@@ -120,11 +121,11 @@ class Maintainer:
         if self.border is not None:
             self.live.review_border(self.border)
 
-    def visit(self, step: Step, min_count: int, most: int) -> None:
+    def visit(self, step: Step, min_count: int, most: int, anew: bool = False) -> None:
         """Bring the tree and classes to a count. Past `most` generators it may raise PatternLimitError."""
         batch, step.batch = step.batch, NO_BASKETS
         can_count = self.data or step.source or min_count >= self.min_count
-        if can_count and not self._pays_to_rebuild(batch, min_count):
+        if can_count and not anew and not self._pays_to_rebuild(batch, min_count):
             try:
                 self.maintain(step, batch, min_count, most)
                 return
@@ -206,8 +207,10 @@ class Maintainer:
             batch, self.transactions - batch.growth, min_count
         ):
             return True
-        generators = self.classes.state.generators
-        return bool(generators and self.live.node_count > 2 * usual_nodes * generators + 5000)
+        state, generators = self.live.state, self.classes.state.generators
+        if 3 * state.free > 2 * state.nodes + 3 * (_FEW_NODES + self.transactions):
+            return True
+        return bool(generators and state.nodes - state.free > 2 * usual_nodes * generators + _FEW_NODES)
 
     def _allowance(self, generators: int, lean: bool) -> Allowance:
         return Allowance.to_build(generators, self.transactions, self.item_count, lean)

@@ -143,8 +143,11 @@ class _Search:
         return True
 
     def _go_to(self, count: int) -> None:
-        if count != self.engine.min_count or not self.engine.has_tree:
-            self.engine.visit(self.step, count, self.engine.settings.max_patterns)
+        engine, step = self.engine, self.step
+        if count != engine.min_count or not engine.has_tree:
+            # A tree that is cut back keeps its room, so one that was just built far too large is built again.
+            anew = step.grow is not None and engine.classes.state.generators > 2 * self.most
+            engine.visit(step, count, engine.settings.max_patterns, anew)
 
     def _above_explosion(self, high: int) -> int:
         """Between the count that exploded and one that is too high. Above N there are no generators."""

@@ -307,7 +307,7 @@ def _close_lean(
     support, size = tree.nodes[U(index)].support, 0
     if support < tree.nodes[ROOT].support:
         size = spell_node(tree.nodes, index, scratch.codes, 0)
-        return read_closure(tree, table, bitmaps, scratch.codes, size, support, scratch.seen)
+        return read_closure(tree, table, bitmaps, scratch, size, support)
     for position in range(count):
         scratch.seen[size] = tree.nodes[members[position].node].item
         size += members[position].depth == 1

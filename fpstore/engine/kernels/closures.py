@@ -9,8 +9,10 @@ from typing import Any
 from fpstore.engine.kernels.bits import ONE, ZERO, U
 from fpstore.engine.kernels.compiler import step
 from fpstore.engine.kernels.intrinsics import lowest_bit, popcount
-from fpstore.engine.kernels.layout import ROOT, Bitmaps, Table, Tree
-from fpstore.engine.kernels.types import UInt32s
+from fpstore.engine.kernels.layout import ROOT, Bitmaps, Scratch, Table, Tree
+from fpstore.engine.kernels.types import UInt32s, UInt64s
+
+_WORDS_AT_A_TIME = 12
 
 
 @step
@@ -54,35 +56,43 @@ def next_word(table: Table, bitmaps: Bitmaps, codes: UInt32s, size: int, at: int
 
 
 @step
-def _shortest_row(table: Table, word: int, rows: int) -> tuple[Any, Any]:
+def _shortest_row(table: Table, words: UInt64s, count: int) -> tuple[Any, Any]:
+    """Of the first row in each word. Returns where its cells start and end."""
     first, end = 0, 1 << 62
-    while rows:
-        row = (word << U(6)) + lowest_bit(rows)
+    for position in range(count):
+        row = (words[2 * position] << U(6)) + lowest_bit(words[2 * position + 1])
         if table.starts[row + ONE] - table.starts[row] < end - first:
             first, end = table.starts[row], table.starts[row + ONE]
-        rows &= rows - ONE
     return U(first), U(end)
 
 
 @step
 def read_closure(
-    tree: Tree, table: Table, bitmaps: Bitmaps, codes: UInt32s, size: int, support: int, out: UInt32s
+    tree: Tree, table: Table, bitmaps: Bitmaps, scratch: Scratch, size: int, support: int
 ) -> int:
-    """Write the codes that all baskets of a non-empty itemset share; return how many there are."""
-    counts, found, at = tree.entries[tree.nodes[ROOT].first :], U(0), 0
-    unread = support
-    while unread and found != size:
-        at, word, rows = next_word(table, bitmaps, codes, size, at)
-        if rows == 0:
-            break
-        if unread == support:
-            first, end = _shortest_row(table, word, rows)
+    """Put in `seen` the codes that all baskets of the non-empty itemset in `codes` share; return how many.
+
+    It starts from a short basket's items, and stops reading once only the itemset's own are left.
+    """
+    counts, words, out = tree.entries[tree.nodes[ROOT].first :], scratch.paths, scratch.seen
+    found, at, unread, rows = 0, 0, support, ONE
+    while rows and unread and found != size:
+        count = 0
+        while rows and unread and count < _WORDS_AT_A_TIME:
+            at, word, rows = next_word(table, bitmaps, scratch.codes, size, at)
+            words[2 * count], words[2 * count + 1] = word, rows
+            count, unread = count + (rows != 0), unread - popcount(rows)
+        if found == 0 and count:
+            first, end = _shortest_row(table, words, count)
             for cell in range(first, end):
-                out[found] = table.cells[cell]
-                found += U(counts[table.cells[cell]].count >= support)
-        kept = U(0)
-        for position in range(found):
-            out[kept] = code = out[position]
-            kept += U(_holding(table, bitmaps, code, word, rows) == rows)
-        found, unread = kept, unread - popcount(rows)
-    return int(found)
+                out[U(found)] = table.cells[cell]
+                found += counts[table.cells[cell]].count >= support
+        for position in range(U(0), U(2 * count), U(2)):
+            word, held, kept = words[position], words[position + ONE], 0
+            for place in range(U(found)):
+                out[U(kept)] = code = out[place]
+                kept += _holding(table, bitmaps, code, word, held) == held
+            found = kept
+            if found == size:
+                break
+    return found
