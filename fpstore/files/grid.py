@@ -93,7 +93,10 @@ class Block:
 
     def _cells(self, without: Collection[int] = ()) -> tuple[np.ndarray, pa.Array]:
         rows = np.repeat(np.arange(len(self)), self.widths)
-        columns = np.arange(len(rows)) - (np.cumsum(self.widths) - self.widths)[rows]
+        starts = np.cumsum(self.widths) - self.widths
+        if self.stride == 1 and not without and np.array_equal(starts, self.starts):
+            return rows, self.cells[: len(rows)]
+        columns = np.arange(len(rows)) - starts[rows]
         if without:
             wanted = ~np.isin(columns, list(without))
             rows, columns = rows[wanted], columns[wanted]

@@ -242,6 +242,15 @@ def test_a_basket_that_spans_days_keeps_its_last_time(db, write):
     )
 
 
+def test_awkward_text_reaches_the_table_as_it_is(db):
+    texts = ['a"b', "\\N", "c\\", "d\te\nf\rg", "{h,i}", "NULL", "茶", "\\."]
+    frame = pd.DataFrame({"bill": texts, "sku": texts, "note": [*texts[1:], None]})
+    fpstore.load(db.target, frame, min_count=1, keep="note", item_separator="none", **LINES).close()
+    assert list(db.baskets().values()) == [[text] for text in texts]
+    stored = db.sql("SELECT source_key, note FROM transactions ORDER BY tid")
+    assert list(map(tuple, stored)) == list(zip(texts, [*texts[1:], None], strict=True))
+
+
 def test_a_new_store_keeps_its_time_zone_for_later_loads(db, write):
     options = {**LINES, "time": "at", "min_count": 1}
     first = write("bill,sku,at\n1,a,2026-01-31 12:00\n")

@@ -74,13 +74,13 @@ class _Filler:
         self.added = self.changed = 0
 
     def __call__(self, session: Session) -> None:
-        reading, done = self._reading, 0
+        reading = self._reading
         writer = BasketWriter(session, reading, datetime.now(UTC))
         if writer.was_empty and not self._is_sure:
             _refuse_unrepeated_items(reading)
-        for chunk in self._chunks():
-            writer.write(chunk)
-            self._progress("Writing baskets", done := done + len(chunk), reading.basket_count)
+        writer.write_all(
+            self._chunks(), lambda done: self._progress("Writing baskets", done, reading.basket_count)
+        )
         labels.save_labels(session, reading.labels)
         if reading.groups:
             groups.add_pairs(session, reading.groups)

@@ -1,6 +1,7 @@
 """Writing the baskets of a load into `transactions`."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime
 from typing import TYPE_CHECKING
 
@@ -28,10 +29,20 @@ class BasketWriter:
         self._columns: dict[str, ExtraColumn] | None = None
         self.added = self.changed = 0
 
-    def write(self, baskets: "Baskets") -> None:
+    def write_all(self, chunks: Iterable["Baskets"], progress: Callable[[int], None]) -> None:
+        """While the database takes one chunk, a thread spells the next."""
+        encoding, done = self._session.encoding, 0
+        with ThreadPoolExecutor(1) as thread:
+            jobs = ((c, thread.submit(c.literals, encoding.quote_item, encoding.brackets)) for c in chunks)
+            ahead = next(jobs, None)
+            while ahead:
+                (baskets, literals), ahead = ahead, next(jobs, None)
+                self.write(baskets, literals.result())
+                progress(done := done + len(baskets))
+
+    def write(self, baskets: "Baskets", literals: list[str]) -> None:
         session = self._session
         extras = self._extras(baskets)
-        literals = baskets.literals(session.encoding.quote_item, session.encoding.brackets)
         keys, times = baskets.keys, baskets.times
         if keys and not self.was_empty and (known := transactions.with_source_keys(session, keys, extras)):
             self._extend(baskets, known, extras)
@@ -40,7 +51,7 @@ class BasketWriter:
             times = times and [times[place] for place in new]
             extras = {column: [texts[place] for place in new] for column, texts in extras.items()}
         if literals:
-            transactions.insert_literals(session, literals, times, self._now, keys, extras)
+            transactions.insert_loaded(session, literals, times, self._now, keys, extras)
         self.added += len(literals)
 
     def _extras(self, baskets: "Baskets") -> dict[ExtraColumn, list[str | None]]:

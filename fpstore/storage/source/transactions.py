@@ -3,12 +3,15 @@
 from collections.abc import Collection, Mapping, Sequence
 from datetime import datetime
 from itertools import chain
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
 from fpstore.model.baskets import BasketChunk
 from fpstore.model.times import sql_time
 from fpstore.storage.session import Session
 from fpstore.storage.source.extra_columns import ExtraColumn
+
+if TYPE_CHECKING:
+    from fpstore.storage.postgresql.statements import PostgresqlSession
 
 _PARAMETERS_IN_A_STATEMENT = 2048
 
@@ -41,28 +44,40 @@ def _reserve_tids(session: Session, count: int) -> Sequence[int]:
 
 def insert(session: Session, chunk: BasketChunk, now: datetime) -> Sequence[int]:
     """Returns the new tids. A basket with no time gets `now`."""
-    return insert_literals(session, session.encoding.basket_literals(chunk.items), chunk.times, now, None, {})
+    tids, baskets = _reserve_tids(session, len(chunk.items)), session.encoding.basket_literals(chunk.items)
+    session.insert(
+        "transactions", tid=tids, items=baskets, occurred_at=_time_texts(session, chunk.times, now)
+    )
+    return tids
 
 
-def insert_literals(
+def insert_loaded(
     session: Session,
-    baskets: list[str],
+    literals: list[str],
     times: list[datetime | None] | None,
     now: datetime,
     keys: list[str] | None,
     extras: Mapping[ExtraColumn, list[str | None]],
-) -> Sequence[int]:
-    tids = _reserve_tids(session, len(baskets))
-    spelled = {time: utc_text(session, time or now) for time in set(times or ())}
-    session.insert(
-        "transactions",
-        tid=tids,
-        items=baskets,
-        occurred_at=list(map(spelled.get, times)) if times else utc_text(session, now),
+) -> None:
+    columns: dict[str, Sequence[str | None] | str] = {
+        "items": literals,
+        "occurred_at": _time_texts(session, times, now),
         **({"source_key": keys} if keys else {}),
         **{column.sql: texts for column, texts in extras.items()},
-    )
-    return tids
+    }
+    if session.dialect == "postgresql":
+        from fpstore.storage.postgresql.bulk_copy import copy_texts
+
+        copy_texts(cast("PostgresqlSession", session), "transactions", columns)
+    else:
+        session.insert("transactions", **columns)
+
+
+def _time_texts(session: Session, times: list[datetime | None] | None, now: datetime) -> list[str] | str:
+    if not times:
+        return utc_text(session, now)
+    spelled = {time: utc_text(session, time or now) for time in set(times)}
+    return list(map(spelled.__getitem__, times))
 
 
 def delete(session: Session, tids: Sequence[int]) -> list[int]:
