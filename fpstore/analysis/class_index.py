@@ -1,6 +1,7 @@
 """Supports and patterns of every kind, read off the classes.
 
 An itemset is frequent if some closed pattern contains it, and has the highest support among those that do.
+In a space with a `max_size`, that holds for itemsets up to that size, and no others are read.
 """
 
 from bisect import bisect_right
@@ -33,8 +34,10 @@ class Pattern(NamedTuple):
 class ClassIndex:
     """The classes of one space. A class's rank is its place by falling support, then size, then items."""
 
-    def __init__(self, classes: Iterable[EquivalenceClass], transactions: int) -> None:
-        self.transactions = transactions
+    def __init__(
+        self, classes: Iterable[EquivalenceClass], transactions: int, max_size: int | None = None
+    ) -> None:
+        self.transactions, self.max_size = transactions, max_size
         classes = list(classes)
         try:
             self.classes = sorted(classes, key=lambda c: (-c.support, len(c.items), c.items))
@@ -45,6 +48,19 @@ class ClassIndex:
     def item_supports(self) -> dict[Item, int]:
         """The support of each frequent item."""
         return {item: self.classes[ranks.min()].support for item, ranks in self._ranks_by_item.items()}
+
+    @cached_property
+    def generator_supports(self) -> dict[Items, int]:
+        """Of the non-empty generators that are short enough to be antecedents."""
+        return {
+            generator: found.support
+            for found in self.classes
+            for generator in found.generators
+            if self.can_be_antecedent(generator)
+        }
+
+    def can_be_antecedent(self, generator: Items) -> bool:
+        return bool(generator) and len(generator) != self.max_size
 
     def support(self, items: Iterable[Item]) -> int | None:
         """The support of a frequent itemset, or None for an infrequent one: the classes do not hold that."""
@@ -58,17 +74,24 @@ class ClassIndex:
         """Patterns of one kind, streamed, commonest first. The empty set appears only among generators."""
         if kind not in KINDS:
             raise InputError(f"kind must be one of {', '.join(KINDS)}, not {kind!r}")
+        sized = self._members_wanted(kind, where)
         return (
             Pattern.counted(items, found.support, self.transactions)
             for found in self.classes_containing(where.containing)
-            for items in self._patterns_in(found, kind, where)
+            for items in self._patterns_in(found, kind, where, sized)
         )
 
     def count(self, kind: str = "closed", where: PatternFilter = NO_FILTER) -> int:
         """How many rows `patterns` would give, in time that depends only on the classes."""
-        if kind == "all":
-            return sum(count_members(found, where) for found in self.classes_containing(where.containing))
-        return sum(1 for _ in self.patterns(kind, where))
+        if kind not in ("all", "maximal"):
+            return sum(1 for _ in self.patterns(kind, where))
+        classes, sized = self.classes_containing(where.containing), self._members_wanted(kind, where)
+        total = sum(count_members(found, sized) for found in classes) if sized else 0
+        if kind == "maximal":
+            total += sum(
+                self._is_maximal(found, where) for found in self.classes_containing(where.containing)
+            )
+        return total
 
     def extensions(self, items: Items, min_count: int) -> dict[Item, int]:
         """{y: support of items + y} where that is frequent and at least `min_count`, y in `items` too."""
@@ -85,14 +108,29 @@ class ClassIndex:
     def classes_containing(self, items: Collection[Item]) -> Iterable[EquivalenceClass]:
         return (self.classes[rank] for rank in self._ranks_containing(items)) if items else self.classes
 
-    def _patterns_in(self, found: EquivalenceClass, kind: str, where: PatternFilter) -> Iterable[Items]:
-        if kind == "all":
-            return members(found, where)
+    def _patterns_in(
+        self, found: EquivalenceClass, kind: str, where: PatternFilter, sized: PatternFilter | None
+    ) -> Iterable[Items]:
         if kind == "generators":
             return ordered(filter(where.accepts, found.generators))
-        if where.accepts(found.items) and (kind == "closed" or len(self._ranks_containing(found.items)) == 1):
+        if kind == "closed":
+            return [found.items] * where.accepts(found.items)
+        if kind == "maximal" and self._is_maximal(found, where):
             return [found.items]
-        return []
+        return members(found, sized) if sized else []
+
+    def _members_wanted(self, kind: str, where: PatternFilter) -> PatternFilter | None:
+        """Which members of a class are of this kind. Every itemset of `max_size` items is maximal."""
+        if self.max_size is None:
+            return where if kind == "all" else None
+        fewest = max(where.min_size or 0, self.max_size if kind == "maximal" else 0)
+        most = where.largest(self.max_size)
+        return PatternFilter(where.containing, fewest, most) if fewest <= most else None
+
+    def _is_maximal(self, found: EquivalenceClass, where: PatternFilter) -> bool:
+        """Whether its closed pattern is shorter than `max_size`, and in no other."""
+        is_short = self.max_size is None or len(found.items) < self.max_size
+        return is_short and where.accepts(found.items) and len(self._ranks_containing(found.items)) == 1
 
     def _ranks_containing(self, items: Iterable[Item]) -> BitMap:
         """A new bitmap of the classes whose closed pattern holds all of the (one or more) items."""

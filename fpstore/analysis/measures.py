@@ -13,12 +13,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fpstore.analysis.fisher import Floats, fisher_p
-from fpstore.model.patterns import Items
+from fpstore.analysis.rule_query import CountedRule
 
 Counts = NDArray[np.int64]
-
-# antecedent, consequent, support, antecedent_support, consequent_support
-CountedRule = tuple[Items, Any, int, int, int]
 
 
 def ratio(numerator: Counts, denominator: Counts) -> Floats:

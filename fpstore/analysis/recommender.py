@@ -1,77 +1,54 @@
-"""What to offer with a cart."""
+"""What to offer with a cart, in a space that stores neither rules nor partners.
 
-import heapq
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
-from typing import NamedTuple
+Where it stores them, the database makes the offers (sql/serving.sql).
+"""
 
-import numpy as np
+from collections.abc import Collection, Iterator
+from fractions import Fraction
+from heapq import nsmallest
+from typing import Any
 
-from fpstore.analysis.measures import CountedRule, Measures
-from fpstore.analysis.pattern_filter import item_set
-from fpstore.analysis.rule_selection import in_item_order
-from fpstore.model.listing import Listing
-from fpstore.model.patterns import Item, Items
-from fpstore.model.threshold import parse_count
-
-
-class Recommendation(NamedTuple):
-    """An item, and the rule `antecedent -> item` behind it."""
-
-    item: Item
-    antecedent: Items
-    support: int
-    antecedent_support: int
-    consequent_support: int
-    confidence: float
-    lift: float
+from fpstore.analysis.class_index import ClassIndex
+from fpstore.analysis.rule_query import Groups, relates
+from fpstore.model.offers import Recommendation
+from fpstore.model.patterns import Items
+from fpstore.model.threshold import count_at
 
 
-@dataclass(slots=True)
-class _Antecedent:
-    """A node in the prefix tree of antecedents, with the ranks of its rules, best first."""
+def offers_for(
+    index: ClassIndex, cart: Collection[str], min_confidence: Fraction, top: int | None, groups: Groups
+) -> list[Recommendation]:
+    """The best items that are not in the cart, each once, with its most confident rule.
 
-    longer: dict[Item, "_Antecedent"] = field(default_factory=dict)
-    ranks: list[int] = field(default_factory=list)
+    The index needs only the classes that hold an item of the cart, and those of single items.
+    """
+    implied = {*cart, *(group for item in cart for group in groups.get(item, ()))}
+    best: dict[str, tuple[Any, ...]] = {}
+    for antecedent, left in _antecedents_within(index, sorted(set(cart))):
+        for item, both in index.extensions(antecedent, count_at(min_confidence, left)).items():
+            if item not in implied and not (groups and relates((*antecedent, item), groups)):
+                right = index.item_supports[item]
+                confidence, lift = both / left, both * index.transactions / (left * right)
+                rank = lift < 1, -confidence, -lift, -both, len(antecedent), antecedent, item, left, right
+                best[item] = min(rank, best.get(item, rank))
+    return [
+        Recommendation(item, antecedent, -both, left, right, -confidence, -lift)
+        for _, confidence, lift, both, _, antecedent, item, left, right in nsmallest(
+            top or len(best), best.values()
+        )
+    ]
 
 
-class Recommender:
-    """Ranks rules with one-item consequents by confidence, with those of lift below 1 after all others."""
-
-    def __init__(self, counted_rules: Iterable[CountedRule], transactions: int) -> None:
-        rules = in_item_order(counted_rules)
-        measures = Measures.of(rules, transactions)
-        confidence, lift = measures.confidence, measures.lift
-        order = np.lexsort((-measures.support, -lift, -confidence, lift < 1))
-        self._rules = [rules[place] for place in order.tolist()]
-        self._confidence, self._lift = confidence[order], lift[order]
-        self._root = _Antecedent()
-        for rank, rule in enumerate(self._rules):
-            node = self._root
-            for item in rule[0]:
-                if item not in node.longer:
-                    node.longer[item] = _Antecedent()
-                node = node.longer[item]
-            node.ranks.append(rank)
-
-    def recommend(self, cart: Iterable[Item], top: int | None = 10) -> Listing[Recommendation]:
-        """The best `top` items that are not in the cart, each once, with its most confident rule."""
-        in_cart = item_set(cart, "a cart")
-        wanted = None if top is None else parse_count(top, "top")
-        offered: dict[Item, Recommendation] = {}
-        for rank in heapq.merge(*self._ranks_within(in_cart)):
-            antecedent, item, both, left, right = self._rules[rank]
-            if item not in in_cart and item not in offered:
-                confidence, lift = float(self._confidence[rank]), float(self._lift[rank])
-                offered[item] = Recommendation(item, tuple(antecedent), both, left, right, confidence, lift)
-                if len(offered) == wanted:
-                    break
-        return Listing(Recommendation, offered.values())
-
-    def _ranks_within(self, cart: frozenset[Item]) -> Iterator[list[int]]:
-        pending = [self._root]
-        while pending:
-            node = pending.pop()
-            yield node.ranks
-            fewer = cart if len(cart) < len(node.longer) else node.longer
-            pending.extend(node.longer[item] for item in fewer if item in cart and item in node.longer)
+def _antecedents_within(index: ClassIndex, cart: list[str]) -> Iterator[tuple[Items, int]]:
+    """The generators in a sorted cart, and its items that are in every basket, with their supports."""
+    total = index.transactions
+    yield from (((item,), total) for item in cart if index.item_supports.get(item) == total)
+    supports = index.generator_supports
+    # Every part of a generator is one too. Each entry: a generator, and the items that may extend it.
+    pending: list[tuple[Items, list[str]]] = [((), cart)]
+    while pending:
+        start, later = pending.pop()
+        fitting = [item for item in later if (*start, item) in supports]
+        for place, item in enumerate(fitting, 1):
+            yield (*start, item), supports[(*start, item)]
+            pending.append(((*start, item), fitting[place:]))

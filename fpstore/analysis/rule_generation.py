@@ -1,16 +1,15 @@
 """Rules with their counts, derived from the classes."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from itertools import chain
 from typing import cast
 
 from fpstore.analysis.class_index import ClassIndex
-from fpstore.analysis.measures import CountedRule
 from fpstore.analysis.pattern_filter import PatternFilter
-from fpstore.analysis.rule_query import RuleQuery
+from fpstore.analysis.rule_query import CountedRule, RuleQuery, relates
 from fpstore.model.errors import InputError
-from fpstore.model.patterns import Items
+from fpstore.model.patterns import EquivalenceClass, Item, Items, ordered
 from fpstore.model.threshold import count_at
 
 # An itemset of k items gives up to 2^k - 2 rules, so a few classes can give more than memory holds.
@@ -19,17 +18,57 @@ MAX_RULES_TRIED = 2_000_000
 
 def counted_rules(index: ClassIndex, query: RuleQuery) -> Iterator[CountedRule]:
     """The rules that reach the query's confidence, for `select_rules` to narrow down and measure."""
-    return _every_rule(index, query) if query.every_rule else _generator_rules(index, query)
+    return (
+        _every_rule(index, query) if query.every_rule else _unrelated(_generator_rules(index, query), query)
+    )
+
+
+def _unrelated(rules: Iterator[CountedRule], query: RuleQuery) -> Iterator[CountedRule]:
+    return (
+        (rule for rule in rules if not relates((*rule[0], rule[1]), query.groups)) if query.groups else rules
+    )
+
+
+def rules_to(
+    index: ClassIndex, item: Item, classes: Iterable[EquivalenceClass], query: RuleQuery
+) -> Iterator[CountedRule]:
+    """The rules X -> item, whatever their confidence, for which X + item is in one of these classes."""
+    rules = (
+        (antecedent, item, found.support, support, index.item_supports[item])
+        for found in classes
+        for antecedent, support in _antecedents(index, found, item).items()
+    )
+    return _unrelated(rules, query)
+
+
+def _antecedents(index: ClassIndex, found: EquivalenceClass, item: Item) -> dict[Items, int]:
+    """X + item holds a generator. So X is one less the item, with any others that leave it a generator."""
+    supports, antecedents = index.generator_supports, {}
+    pending = [tuple(other for other in generator if other != item) for generator in found.generators]
+    while pending:
+        items = pending.pop()
+        if items in antecedents or (items and items not in supports):
+            continue
+        antecedents[items] = support = supports.get(items, 0)
+        if support != found.support and len(items) + 1 < len(found.items):
+            pending += (
+                ordered((*items, other)) for other in found.items if other != item and other not in items
+            )
+    antecedents.pop((), None)
+    return antecedents
 
 
 def _generator_rules(index: ClassIndex, query: RuleQuery) -> Iterator[CountedRule]:
     """X -> y for each non-empty generator X. All generators of a class share their extensions' supports."""
     left, right, _ = query.needed
     for found in index.classes_containing(left):
-        extensions = index.extensions(found.items, count_at(query.min_confidence, found.support))
+        antecedents = list(filter(index.can_be_antecedent, found.generators))
+        if not antecedents:
+            continue
+        extensions = index.extensions(antecedents[0], count_at(query.min_confidence, found.support))
         if right:
             extensions = {item: extensions[item] for item in right if item in extensions}
-        for generator in filter(None, found.generators):
+        for generator in antecedents:
             for item, support in extensions.items():
                 if item not in generator:
                     yield generator, item, support, found.support, index.item_supports[item]
@@ -48,6 +87,8 @@ def _every_rule(index: ClassIndex, query: RuleQuery) -> Iterator[CountedRule]:
     numerator, denominator = query.min_confidence.as_integer_ratio()
     tried = 0
     for items, size, support, _ in index.patterns("all", itemsets):
+        if relates(items, query.groups):
+            continue
         longest_consequent = query.consequent.largest(size - 1)
         # Each entry: a rule, and the first place in its antecedent from which an item may still move.
         pending: list[tuple[Items, Items, int]] = [(items, (), 0)]

@@ -1,9 +1,9 @@
 """What a rule is, and which rules are wanted."""
 
-from collections.abc import Collection
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
 from fractions import Fraction
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from fpstore.analysis.pattern_filter import NO_FILTER, PatternFilter
 from fpstore.model.errors import InputError
@@ -33,11 +33,25 @@ class Rule(NamedTuple):
 
 
 MEASURES = Rule._fields[2:]
+Measure = Literal[
+    "support", "antecedent_support", "consequent_support", "confidence", "lift", "leverage", "conviction",
+    "frequency", "zhangs_metric", "jaccard", "certainty", "kulczynski", "odds_ratio", "p_value",
+]  # fmt: skip
+
+# antecedent, consequent, support, antecedent_support, consequent_support
+CountedRule = tuple[Items, Any, int, int, int]
+# For an item or a group, the groups that contain it.
+Groups = Mapping[Item, Collection[Item]]
 
 # Leverage is negative exactly when lift is below 1, and unlike lift it does not favour rare coincidences.
 DEFAULT_SORT = "leverage"
 # For a space that sets none. Low, because in a shop few items reach even a fifth of another's baskets.
 DEFAULT_CONFIDENCE = Fraction(1, 10)
+
+
+def relates(items: Collection[Item], groups: Groups) -> bool:
+    """Whether one of the items is a group that contains another."""
+    return any(group in items for item in items for group in groups.get(item, ()))
 
 
 class NeededItems(NamedTuple):
@@ -61,10 +75,14 @@ class RuleQuery:
     every_rule: bool = False  # any frequent antecedent, and consequents of any size, as tuples
     sort: str = DEFAULT_SORT  # highest first; p_value lowest first
     top: int | None = None
+    groups: Groups = field(default_factory=dict)  # no rule relates one to what it contains
 
     def __post_init__(self) -> None:
         if self.sort not in MEASURES:
             raise InputError(f"sort must be one of {', '.join(MEASURES)}, not {self.sort!r}")
+        for name, flag in (("non_redundant", self.non_redundant), ("every_rule", self.every_rule)):
+            if flag not in (True, False, None):
+                raise InputError(f"{name} must be True or False, not {flag!r}")
         if self.top is not None:
             parse_count(self.top, "top")
 

@@ -5,42 +5,89 @@ from functools import cache
 from itertools import islice
 
 import numpy as np
+from numpy.typing import NDArray
 
 from fpstore.analysis.fisher import Floats
-from fpstore.analysis.measures import CountedRule, Measures, plain_values
+from fpstore.analysis.measures import Counts, Measures, plain_values
 from fpstore.analysis.pattern_filter import NO_FILTER
-from fpstore.analysis.rule_query import MEASURES, Rule, RuleQuery
+from fpstore.analysis.rule_query import MEASURES, CountedRule, Rule, RuleQuery
 from fpstore.model.listing import RuleListing
 from fpstore.model.patterns import Items
 
-# With `top`, the best are picked after every so many rules, which bounds the memory.
+# With `top`, the best are picked after at most so many rules, which bounds the memory.
 BATCH_RULES = 100_000
+# These can be at their best for a rule with any confidence.
+_UNBOUNDED = ("antecedent_support", "p_value")
+
+
+class RuleSelection:
+    """The rules that a query asks for, among those added. The order of adding does not matter."""
+
+    def __init__(self, query: RuleQuery, transactions: int) -> None:
+        self.query, self._transactions = query, transactions
+        self._rules: list[CountedRule] = []
+        # What a rule must reach to be among the top, once there are that many.
+        self._bar: tuple[float, float, int] | None = None
+
+    def add(self, counted_rules: Iterable[CountedRule]) -> None:
+        """For `non_redundant`, all rules to one consequent must come in one call."""
+        query = self.query
+        rules = _strong(counted_rules, self._transactions, query)
+        rules = _matching(_non_redundant(list(rules)) if query.non_redundant else rules, query)
+        while batch := list(islice(rules, BATCH_RULES)):
+            self._rules += batch
+            if query.top and len(self._rules) >= (2 * query.top if self._bar else query.top):
+                self._keep_top(query.top)
+
+    def _keep_top(self, top: int) -> None:
+        sort, transactions = self.query.sort, self._transactions
+        self._rules = _in_order(_contenders(self._rules, transactions, sort, top), transactions, sort)[:top]
+        last = Measures.of(self._rules[-1:], transactions)
+        self._bar = _sort_key(last, sort)[0], last.confidence[0], last.support[0]
+
+    def prospects(self, supports: Counts, consequent_supports: Counts) -> Floats:
+        """The best sort keys of rules with at most these supports: those with a confidence of 1."""
+        if self.query.sort in _UNBOUNDED:
+            return np.full(len(supports), -np.inf)
+        best = _sort_key(
+            Measures(supports, supports, consequent_supports, self._transactions), self.query.sort
+        )
+        return np.where(np.isnan(best), -np.inf, best)
+
+    def may_take(self, supports: Counts, consequent_supports: Counts) -> NDArray[np.bool_]:
+        """Whether a rule with at most this support, and this consequent support, can be among the top."""
+        if self._bar is None:
+            return np.ones(len(supports), np.bool_)
+        (key, confidence, support), best = self._bar, self.prospects(supports, consequent_supports)
+        loses_tie = (supports < support) & (confidence == 1)
+        return ~((best > key) | ((best == key) & loses_tie))
+
+    def is_closed_to(self, rule: CountedRule) -> bool:
+        """Whether the top is full of rules that beat this one, whatever their items."""
+        if self._bar is None:
+            return False
+        (key, confidence, support), rival = self._bar, Measures.of([rule], self._transactions)
+        rank = _sort_key(rival, self.query.sort)[0], -rival.confidence[0], -rival.support[0]
+        return bool((key, -confidence, -support) < rank)
+
+    def listing(self) -> RuleListing[Rule]:
+        chosen = _in_order(self._rules, self._transactions, self.query.sort)[: self.query.top]
+        measures = Measures.of(chosen, self._transactions)
+        sides = [rule[0] for rule in chosen], [rule[1] for rule in chosen]
+        columns = (plain_values(getattr(measures, name)) for name in MEASURES)
+        rows = map(Rule._make, zip(*sides, *columns, strict=True))
+        return RuleListing(Rule, rows, self._transactions, self.query.every_rule)
 
 
 def select_rules(
     counted_rules: Iterable[CountedRule], transactions: int, query: RuleQuery
 ) -> RuleListing[Rule]:
-    """The rules that the query asks for. Their order does not depend on the order they come in."""
-    rules = _strong(counted_rules, transactions, query)
-    if query.non_redundant:
-        rules = _non_redundant(list(rules))
-    rules = _matching(rules, query)
-    if query.top is None:
-        chosen = _in_order(list(rules), transactions, query.sort)
-    else:
-        chosen = []
-        while batch := list(islice(rules, max(BATCH_RULES, query.top))):
-            contenders = _contenders(chosen + batch, transactions, query.sort, query.top)
-            chosen = _in_order(contenders, transactions, query.sort)[: query.top]
-
-    measures = Measures.of(chosen, transactions)
-    sides = [rule[0] for rule in chosen], [rule[1] for rule in chosen]
-    columns = (plain_values(getattr(measures, name)) for name in MEASURES)
-    rows = map(Rule._make, zip(*sides, *columns, strict=True))
-    return RuleListing(Rule, rows, transactions, query.every_rule)
+    selection = RuleSelection(query, transactions)
+    selection.add(counted_rules)
+    return selection.listing()
 
 
-def in_item_order(rules: Iterable[CountedRule]) -> list[CountedRule]:
+def _in_item_order(rules: Iterable[CountedRule]) -> list[CountedRule]:
     """Shortest antecedent first, then by items: the order that settles ties."""
     rules = list(rules)
     try:
@@ -50,7 +97,7 @@ def in_item_order(rules: Iterable[CountedRule]) -> list[CountedRule]:
 
 
 def _in_order(rules: list[CountedRule], transactions: int, sort: str) -> list[CountedRule]:
-    rules = in_item_order(rules)
+    rules = _in_item_order(rules)
     measures = Measures.of(rules, transactions)
     order = np.lexsort((-measures.support, -measures.confidence, _sort_key(measures, sort)))
     return [rules[place] for place in order.tolist()]

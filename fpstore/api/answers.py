@@ -2,32 +2,67 @@
 
 from collections.abc import Callable, Iterator
 from fractions import Fraction
-from typing import TYPE_CHECKING, Any
+from itertools import chain
+from typing import Any, Never, TypedDict, Unpack, overload
 
+from fpstore.analysis.class_index import Pattern
 from fpstore.analysis.pattern_filter import PatternFilter
-from fpstore.analysis.rule_query import Rule, RuleQuery
+from fpstore.analysis.rule_query import Measure, Rule, RuleQuery
 from fpstore.api.base import Basket, StoreBase
 from fpstore.model.baskets import text_basket
+from fpstore.model.errors import InputError
 from fpstore.model.listing import ItemsetListing, Listing, RuleListing
+from fpstore.model.offers import Partner, Recommendation
+from fpstore.model.options import check_options
 from fpstore.model.patterns import EquivalenceClass, Itemset
 from fpstore.model.source import Key
 from fpstore.model.threshold import Share, parse_count, parse_share
-from fpstore.services.query import patterns
+from fpstore.services.query import offers, patterns
 from fpstore.services.query import support as answers
+from fpstore.services.query.names import named, resolve_names
+from fpstore.services.query.patterns import ClassKind, ClassPattern, Kind, OtherKind
 from fpstore.services.query.summary import SpaceSummary, summarise
 from fpstore.services.query.support import StoredBasket
 from fpstore.services.state.context import Result
 from fpstore.services.state.gc_tuning import seldom_collecting
-from fpstore.storage.tables import labels, views
-
-if TYPE_CHECKING:
-    from fpstore.analysis.recommender import Recommendation
+from fpstore.storage.session import Session
+from fpstore.storage.tables import views
+from fpstore.storage.tables.spaces import Space
 
 # A filter names one item or several.
 Wanted = Basket | int | None
 
 
-def _wanted(items: Wanted) -> list[str]:
+class TopOption(TypedDict, total=False):
+    top: int | None
+
+
+class ItemsetFilter(TypedDict, total=False):
+    containing: Wanted
+    min_size: int | None
+    max_size: int | None
+
+
+class PatternOptions(ItemsetFilter, TopOption, total=False):
+    pass
+
+
+class RuleOptions(PatternOptions, total=False):
+    antecedent: Wanted
+    consequent: Wanted
+    min_lift: float | str | None
+    max_antecedent_size: int | None
+    max_consequent_size: int | None
+    non_redundant: bool
+    every_rule: bool
+    sort: Measure | None
+
+
+class OfferOptions(TopOption, total=False):
+    min_confidence: Share | None
+
+
+def wanted_items(items: Wanted) -> list[str]:
     return text_basket([items] if items is None or isinstance(items, str | int) else items)
 
 
@@ -40,128 +75,130 @@ def _optional_confidence(share: Share | None) -> Fraction | None:
 
 
 class Answers(StoreBase):
+    """Wherever an item is asked for, its display name does as well, if no other item has it."""
+
+    def _about(self, names: list[str], query: Callable[[Session, Space, list[str]], Result]) -> Result:
+        return self._context.read(
+            lambda session, space: query(session, space, resolve_names(session, names, space))
+        )
+
     def classes(self) -> ItemsetListing[EquivalenceClass]:
         """Every frequent class, commonest first."""
-        with seldom_collecting():
-            return self._context.read(
-                lambda session, space: ItemsetListing(
-                    EquivalenceClass, views.read_classes(session, space), space.transactions
-                )
-            )
 
+        def read(session: Session, space: Space) -> ItemsetListing[EquivalenceClass]:
+            found = ItemsetListing(EquivalenceClass, views.read_classes(session, space), space.transactions)
+            return named(session, space.name, found, chain.from_iterable(row.items for row in found))
+
+        with seldom_collecting():
+            return self._context.read(read)
+
+    @overload
     def patterns(
-        self,
-        kind: str = "closed",
-        *,
-        containing: Wanted = (),
-        min_size: int | None = None,
-        max_size: int | None = None,
-        top: int | None = None,
-    ) -> ItemsetListing[Any]:
+        self, kind: ClassKind = ..., **options: Unpack[PatternOptions]
+    ) -> ItemsetListing[ClassPattern]: ...
+    @overload
+    def patterns(self, kind: OtherKind, **options: Unpack[PatternOptions]) -> ItemsetListing[Pattern]: ...
+    def patterns(self, kind: Kind = "closed", **options: Unpack[PatternOptions]) -> ItemsetListing[Any]:
         """The closed, generators, maximal, all or border patterns, commonest first."""
-        return self._select(patterns.listed, kind, containing, min_size, max_size, top)
+        return self._select(patterns.listed, kind, options)
 
+    @overload
     def iter_patterns(
-        self,
-        kind: str = "closed",
-        *,
-        containing: Wanted = (),
-        min_size: int | None = None,
-        max_size: int | None = None,
-        top: int | None = None,
-    ) -> Iterator[Any]:
+        self, kind: ClassKind = ..., **options: Unpack[PatternOptions]
+    ) -> Iterator[ClassPattern]: ...
+    @overload
+    def iter_patterns(self, kind: OtherKind, **options: Unpack[PatternOptions]) -> Iterator[Pattern]: ...
+    def iter_patterns(self, kind: Kind = "closed", **options: Unpack[PatternOptions]) -> Iterator[Any]:
         """The rows of `patterns` one by one, as of this call. Memory follows the classes, not the rows."""
-        return self._select(patterns.streamed, kind, containing, min_size, max_size, top)
+        return self._select(patterns.streamed, kind, options)
 
-    def _select(
-        self,
-        read: Callable[..., Result],
-        kind: str,
-        containing: Wanted,
-        min_size: int | None,
-        max_size: int | None,
-        top: int | None,
-    ) -> Result:
-        where, limit = PatternFilter(_wanted(containing), min_size, max_size), _optional_top(top)
-        with seldom_collecting():
-            return self._context.read(
-                lambda session, space: read(session, space, self._cache, kind, where, limit)
-            )
-
-    def count(
-        self,
-        kind: str = "closed",
-        *,
-        containing: Wanted = (),
-        min_size: int | None = None,
-        max_size: int | None = None,
-    ) -> int:
-        """How many rows `patterns` would give, without listing them."""
-        where = PatternFilter(_wanted(containing), min_size, max_size)
-        return self._context.read(
-            lambda session, space: patterns.count(session, space, self._cache, kind, where)
+    def _select(self, read: Callable[..., Result], kind: Kind, options: PatternOptions) -> Result:
+        check_options(options, PatternOptions)
+        top = _optional_top(options.get("top"))
+        return self._filtered(
+            options, lambda session, space, where: read(session, space, self._cache, kind, where, top)
         )
 
-    def border(self, **filters: Any) -> ItemsetListing[Any]:
-        """The near negative border: itemsets that are almost frequent. Takes the filters of `patterns`."""
-        return self.patterns("border", **filters)
+    def _filtered(
+        self, options: ItemsetFilter, query: Callable[[Session, Space, PatternFilter], Result]
+    ) -> Result:
+        sizes = options.get("min_size"), options.get("max_size")
+        with seldom_collecting():
+            return self._about(
+                wanted_items(options.get("containing")),
+                lambda session, space, items: query(session, space, PatternFilter(items, *sizes)),
+            )
 
-    def rules(
-        self,
-        min_confidence: Share | None = None,
-        *,
-        antecedent: Wanted = (),
-        consequent: Wanted = (),
-        containing: Wanted = (),
-        **query: Any,
-    ) -> RuleListing[Rule]:
+    def count(self, kind: Kind = "closed", **filters: Unpack[ItemsetFilter]) -> int:
+        """How many rows `patterns` would give, without listing them."""
+        check_options(filters, ItemsetFilter)
+        return self._filtered(
+            filters, lambda session, space, where: patterns.count(session, space, self._cache, kind, where)
+        )
+
+    def border(self, **options: Unpack[PatternOptions]) -> ItemsetListing[Pattern]:
+        """The near negative border: itemsets that are almost frequent."""
+        return self.patterns("border", **options)
+
+    def rules(self, min_confidence: Share | None = None, **options: Unpack[RuleOptions]) -> RuleListing[Rule]:
         """Rules with their measures, highest leverage first, at the space's confidence or else 10%.
 
-        Also takes min_lift, min_size, max_size, max_antecedent_size, max_consequent_size, non_redundant,
-        every_rule, sort and top.
+        Lift and leverage favour items in large baskets; `shortlist` corrects for that.
         """
-        from fpstore.services.query.rules import rules
+        from fpstore.services.query import rules
 
-        parsed = RuleQuery.parse(
-            antecedent=_wanted(antecedent),
-            consequent=_wanted(consequent),
-            containing=_wanted(containing),
-            **query,
-        )
-        return rules(self._context, self._cache, parsed, _optional_confidence(min_confidence))
+        check_options(options, RuleOptions, OfferOptions)
+        confidence, given = _optional_confidence(min_confidence), dict[str, Any](options)
+        sides = {side: wanted_items(given.get(side)) for side in ("antecedent", "consequent", "containing")}
+
+        def read(session: Session, space: Space) -> RuleListing[Rule]:
+            items: dict[str, Any] = {
+                side: resolve_names(session, names, space) for side, names in sides.items()
+            }
+            found = rules.listed(session, space, self._cache, RuleQuery.parse(**given | items), confidence)
+            both = ((*row[0], *row[1]) if found.every_rule else (*row[0], row[1]) for row in found)
+            return named(session, space.name, found, chain.from_iterable(both))
+
+        with seldom_collecting():
+            return self._context.read(read)
 
     def recommend(
-        self, cart: Basket, top: int | None = 10, min_confidence: Share | None = None
-    ) -> Listing["Recommendation"]:
-        """The best items that are not in the cart, each once, with the rule behind it."""
-        from fpstore.services.query.rules import recommender
+        self, cart: Basket, top: int | None = 10, min_confidence: Share | None = None, **unknown: Never
+    ) -> Listing[Recommendation]:
+        """The best items that are not in the cart, each once, with the rule or partner behind it."""
+        check_options(unknown, OfferOptions)
+        asked = text_basket(cart), _optional_top(top), _optional_confidence(min_confidence)
+        return offers.recommend(self._context, self._cache, *asked)
 
-        in_cart, limit = text_basket(cart), _optional_top(top)
-        return recommender(self._context, self._cache, _optional_confidence(min_confidence)).recommend(
-            in_cart, limit
-        )
+    def bought_with(self, item: str | int, top: int | None = 10, **unknown: Never) -> Listing[Partner]:
+        """The items that share at least 2 baskets with this one, most shared first, frequent or not."""
+        check_options(unknown, TopOption)
+        if not (names := text_basket([item])):
+            raise InputError(f"an item must be text or a whole number, not {item!r}")
+        return offers.bought_with(self._context, names[0], _optional_top(top))
 
     def support(self, items: Basket) -> int:
         """How many baskets hold all these items, whether or not that is frequent."""
-        wanted = text_basket(items)
-        return len(self._context.read(lambda session, space: answers.slots_of(session, space, wanted)))
+        return len(self._about(text_basket(items), answers.slots_of))
 
     def tids(self, items: Basket) -> list[Key]:
         """The keys of the baskets that hold all these items, ascending."""
-        wanted = text_basket(items)
-        return self._context.read(lambda session, space: answers.keys_of(session, space, wanted))
+        return self._about(text_basket(items), answers.keys_of)
 
-    def baskets(self, items: Basket = (), top: int | None = None) -> Listing[StoredBasket]:
+    def baskets(self, items: Basket = (), top: int | None = None, **unknown: Never) -> Listing[StoredBasket]:
         """The baskets that hold all these items, in the order of their keys."""
-        wanted, limit = text_basket(items), _optional_top(top)
-        found = self._context.read(
-            lambda session, space: answers.baskets_with(session, space, self._source, wanted, limit)
-        )
-        return Listing(StoredBasket, found)
+        check_options(unknown, TopOption)
+        limit = _optional_top(top)
+
+        def read(session: Session, space: Space, wanted: list[str]) -> Listing[StoredBasket]:
+            found = Listing(StoredBasket, answers.baskets_with(session, space, self._source, wanted, limit))
+            return named(session, space.name, found, chain.from_iterable(row.items for row in found))
+
+        return self._about(text_basket(items), read)
 
     def labels(self) -> dict[str, str]:
         """The display names that `load` or `label` gave to item codes."""
-        return self._context.read(lambda session, _: labels.read_labels(session))
+        return self._context.read(views.read_labels)
 
     def summary(self) -> SpaceSummary:
         """This space's settings and size."""
@@ -173,5 +210,4 @@ class Answers(StoreBase):
 
     def unknown_items(self, items: Basket) -> dict[str, str | None]:
         """Those of the items that the store has never seen, each with a likely spelling or None."""
-        wanted = text_basket(items)
-        return self._context.read(lambda session, _: answers.unknown_items(session, wanted))
+        return self._about(text_basket(items), answers.unknown_items)

@@ -1,6 +1,5 @@
 """Commands that answer from the stored patterns."""
 
-import sys
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -8,15 +7,15 @@ import click
 from fpstore.analysis.rule_query import DEFAULT_CONFIDENCE, DEFAULT_SORT, MEASURES
 from fpstore.cli import options
 from fpstore.cli.options import Place
-from fpstore.cli.output import say, show, shown_labels, warn
-from fpstore.files.account import counted, percent
+from fpstore.cli.output import Output, output_options, say, warn
+from fpstore.model.wording import counted, percent
 
 if TYPE_CHECKING:
     from fpstore import Store
 
 _DEFAULT_CONFIDENCE = percent(float(DEFAULT_CONFIDENCE))
 
-_itemset_filter = options.gathered(
+itemset_filter = options.gathered(
     "filters",
     dict,
     containing=click.option(
@@ -28,6 +27,13 @@ _itemset_filter = options.gathered(
 _min_confidence = click.option(
     "--min-confidence", metavar="SHARE", help=f"By default the space's own, or else {_DEFAULT_CONFIDENCE}."
 )
+
+
+def _write_number(output: Output, number: int) -> None:
+    if output.format == "xlsx":
+        raise click.UsageError("one number makes no workbook; leave out --format xlsx")
+    with output.text() as stream:
+        print(number, file=stream)
 
 
 def _explain_nothing(store: "Store", what: str, remedy: str) -> None:
@@ -52,7 +58,7 @@ def _explain_no_offer(store: "Store", cart: tuple[str, ...]) -> None:
     elif most:
         say(
             f"no rule fits this cart: min_count is {space.min_count:,}, and none of its items is in more than"
-            f" {counted(most, 'basket')}; lower the threshold with fpstore set"
+            f" {counted(most, 'basket')}; lower the threshold or keep --partners with fpstore set"
         )
     else:
         say("no rule fits this cart: none of its items is in any basket of this space")
@@ -79,15 +85,14 @@ def _mention_constant_item(store: "Store") -> None:
     show_default=True,
     help="Which itemsets to list.",
 )
-@_itemset_filter
+@itemset_filter
 @options.top
 @click.option("--count", is_flag=True, help="Print only how many there are.")
-@options.output_format
+@output_options
 def patterns(
-    place: Place, kind: str, filters: dict[str, Any], top: int | None, count: bool, format: str
+    place: Place, kind: Any, filters: dict[str, Any], top: int | None, count: bool, output: Output
 ) -> None:
     """List the frequent patterns, commonest first."""
-    from fpstore.reports.formats import write_rows
     from fpstore.services.query.patterns import row_type
 
     if count and top is not None:
@@ -95,11 +100,11 @@ def patterns(
     with place.open() as store:
         warn(store, filters.get("containing", ()))
         if count:
-            print(store.count(kind, **filters))
+            _write_number(output, store.count(kind, **filters))
             return
-        columns = [name for name in row_type(kind)._fields if format != "table" or name != "class_id"]
+        columns = [name for name in row_type(kind)._fields if not output.is_table or name != "class_id"]
         rows = store.iter_patterns(kind, top=top, **filters)
-        if not write_rows(sys.stdout, rows, columns, format, shown_labels(store, format)):
+        if not output.write(rows, columns, store.labels()):
             remedy = "lower --border-floor with fpstore set" if kind == "border" else ""
             _explain_nothing(store, "patterns", "loosen the filters" if filters else remedy)
 
@@ -134,17 +139,16 @@ def patterns(
     ),
     top=options.top,
 )
-@_itemset_filter
-@options.output_format
+@itemset_filter
+@output_options
 def rules(
-    place: Place, min_confidence: str | None, query: dict[str, Any], filters: dict[str, Any], format: str
+    place: Place, min_confidence: str | None, query: dict[str, Any], filters: dict[str, Any], output: Output
 ) -> None:
     """List association rules, most useful first.
 
-    A table shows the main measures; CSV and JSON have them all.
+    A table shows the main measures; CSV and JSON have them all. For what is bought together more than
+    chance and the baskets' sizes explain, see shortlist.
     """
-    from fpstore.reports.formats import write_rows
-
     with place.open() as store:
         found = store.rules(min_confidence, **query, **filters)
         warn(
@@ -154,10 +158,8 @@ def rules(
         _state_confidence(store, min_confidence)
         if not found.every_rule:
             _mention_constant_item(store)
-        shown = (
-            [*found.brief_columns, query.get("sort", DEFAULT_SORT)] if format == "table" else found.columns
-        )
-        if not write_rows(sys.stdout, found, list(dict.fromkeys(shown)), format, shown_labels(store, format)):
+        shown = [*found.brief_columns, query.get("sort", DEFAULT_SORT)] if output.is_table else found.columns
+        if not output.write(found, list(dict.fromkeys(shown)), found.labels):
             _explain_nothing(store, "rules", "lower --min-confidence or the threshold, or filter less")
 
 
@@ -166,17 +168,41 @@ def rules(
 @click.argument("cart", nargs=-1, required=True, metavar="ITEM...")
 @click.option("--top", type=int, default=10, metavar="N", help="How many items to offer (10).")
 @_min_confidence
-@options.output_format
-def recommend(place: Place, cart: tuple[str, ...], top: int, min_confidence: str | None, format: str) -> None:
-    """Offer items for a cart, each with the rule behind it."""
+@output_options
+def recommend(
+    place: Place, cart: tuple[str, ...], top: int, min_confidence: str | None, output: Output
+) -> None:
+    """Offer items for a cart, each with the rule or partner behind it."""
     with place.open() as store:
         offers = store.recommend(cart, top, min_confidence)
         warn(store, cart)
-        _state_confidence(store, min_confidence)
-        show(offers, format, shown_labels(store, format))
-        if not offers:
-            _mention_constant_item(store)
+        has_partners = bool(store.summary().partners)
+        if not has_partners:
+            _state_confidence(store, min_confidence)
+        if output.show(offers):
+            return
+        if not has_partners:
             _explain_no_offer(store, cart)
+        elif min_confidence:
+            say("nothing to offer; lower --min-confidence")
+        else:
+            say("nothing to offer: no item outside this cart shares 2 baskets with one of its items")
+
+
+@click.command("bought-with")
+@options.place
+@click.argument("item")
+@click.option("--top", type=int, default=10, metavar="N", help="How many partners to list (10).")
+@output_options
+def bought_with(place: Place, item: str, top: int, output: Output) -> None:
+    """List the items that share the most baskets with one item, frequent or not."""
+    with place.open() as store:
+        partners = store.bought_with(item, top)
+        warn(store, [item])
+        columns = [name for name in partners.columns if not output.is_table or name != "item"]
+        if not output.write(partners, columns, partners.labels):
+            held = counted(store.support([item]), "basket")
+            say(f"no partners: {item!r} is in {held}, and no other item is in 2 of them")
 
 
 @click.command()
@@ -184,17 +210,17 @@ def recommend(place: Place, cart: tuple[str, ...], top: int, min_confidence: str
 @click.argument("items", nargs=-1, required=True, metavar="ITEM...")
 @click.option("--baskets", is_flag=True, help="List the baskets instead.")
 @options.top
-@options.output_format
-def support(place: Place, items: tuple[str, ...], baskets: bool, top: int | None, format: str) -> None:
+@output_options
+def support(place: Place, items: tuple[str, ...], baskets: bool, top: int | None, output: Output) -> None:
     """Count the baskets that hold all the items, frequent or not."""
     if top is not None and not baskets:
         raise click.UsageError("--top works only with --baskets")
     with place.open() as store:
         warn(store, items)
         if baskets:
-            show(store.baskets(items, top), format, shown_labels(store, format))
+            output.show(store.baskets(items, top))
         else:
-            print(store.support(items))
+            _write_number(output, store.support(items))
 
 
-COMMANDS: list[click.Command] = [patterns, rules, recommend, support]
+COMMANDS: list[click.Command] = [patterns, rules, recommend, bought_with, support]

@@ -11,6 +11,7 @@ import sqlalchemy as sa
 from alembic import context, op
 from pyroaring import BitMap
 
+from fpstore.migrations import serving_tables
 from fpstore.storage.session import Session
 from fpstore.storage.tables.block_format import (
     HIGHEST,
@@ -33,7 +34,7 @@ ITEMS = sa.ARRAY(sa.Text).with_variant(sa.Text(), "sqlite")
 MOMENT = sa.DateTime(timezone=True).with_variant(sa.Text(), "sqlite")
 INT, TEXT, BLOB, REAL = sa.Integer, sa.Text, sa.LargeBinary, sa.Double
 
-NEW_TABLES = ("triggers", "groups", "blocks", "block_keys")
+NEW_TABLES = ("triggers", "groups", "blocks", "block_keys", *serving_tables.TABLES)
 SPACE_IDS, SLOTS_AT_A_TIME = 1 << 32, SLOTS << 8
 DEFAULT_MAX_RULES, MAX_COUNT = 2_000_000, 2**31 - 1
 
@@ -89,6 +90,7 @@ def upgrade() -> None:
         session.execute("LOCK TABLE fpstore_lock IN EXCLUSIVE MODE")
     create_tables(session)
     reshape_tables(session)
+    serving_tables.upgrade_serving(session, table)
     source = json.loads(session.value("SELECT source FROM fpstore_store") or "{}")
     for space_id, settings in session.rows("SELECT space_id, settings FROM fpstore_spaces"):
         convert_settings(session, space_id, json.loads(settings))

@@ -81,7 +81,8 @@ def test_what_is_warm_is_reused_until_any_client_changes_the_patterns(db, monkey
 
     with fpstore.create(db.target, min_count=2) as store, fpstore.open(db.target) as other:
         store.insert(oracle.baskets_of("ab ab c"), sync=True)
-        assert (offered(), offered(), store.count("maximal"), len(reads)) == (["b"], ["b"], 1, 1)
+        assert (offered(), store.count("maximal"), len(reads)) == (["b"], 1, 2)
+        assert (offered(), store.count("maximal"), len(reads)) == (["b"], 1, 2)
         other.insert(oracle.baskets_of("ac ac ac"), sync=True)
         assert (offered(), store.count("maximal")) == (["b", "c"], 2)
         other.set(min_confidence="50%")

@@ -24,6 +24,6 @@ def test_every_report_gives_the_right_rows(db):
     assert rows.pop("bought_with") == [("bread", 4), ("jam", 3)]
     assert [(db.items(items), *rest) for items, *rest in rows.pop("almost_frequent")] == [(["tea"], 2, 1)]
     assert [(row[0], row[3]) for row in rows.pop("latest_changes")] == [("winner", n) for n in (6, 4, 3)]
-    assert [(row[0], row[3]) for row in rows.pop("recommend")] == [(o.item, o.confidence) for o in offers]
+    assert [(row[0], row[5]) for row in rows.pop("recommend")] == [(o.item, o.confidence) for o in offers]
     assert rows.pop("support") == [(4,)]
     assert not rows, "a report has no test"

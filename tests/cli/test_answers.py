@@ -20,9 +20,10 @@ def shop(db):
     return db.target
 
 
-def test_patterns_have_the_views_columns_and_labels_only_in_tables(shop, db, command):
+def test_patterns_have_the_views_columns_and_labels(shop, db, command):
     rows = json.loads(command("patterns", shop, "--format", "json", "--containing", NUT).out)
     class_id = db.class_ids()[frozenset(["a", NUT])]
+    assert rows[0].pop("items_labels") == ["Apple\x1b[0m", NUT]
     assert rows == [{"class_id": class_id, "items": ["a", NUT], "size": 2, "support": 2, "frequency": 0.5}]
     assert command("patterns", shop, "--top", 1).out.splitlines()[2].startswith(r"Apple\x1b[0m (a)")
     counts = [
@@ -74,3 +75,31 @@ def test_an_empty_store_answers(db, command):
 def test_a_cart_of_rare_or_unsold_items_is_not_told_to_lower_the_confidence(shop, command):
     assert "none of its items is in more than 1 basket; lower the" in command("recommend", shop, "tea").err
     assert command("recommend", shop, "zinc").err.endswith("is in any basket of this space\n")
+
+
+def test_bought_with_lists_partners_or_says_why_there_are_none(shop, command):
+    rows = json.loads(command("bought-with", shop, NUT, "--format", "json").out)
+    assert [(row["partner"], row["partner_label"], row["support"]) for row in rows] == [("a", "Apple\x1b[0m", 2)]
+    assert command("bought-with", shop, "a", "--top", 1).out.count("\n") == 3
+    assert "'tea' is in 1 basket, and no other item" in command("bought-with", shop, "tea").err
+    assert command("bought-with", shop, "a", "--top", 0).status == 2
+    command("set", shop, "--partners", 3)
+    assert command("recommend", shop, "tea").err.startswith("nothing to offer")
+
+
+@pytest.mark.parametrize("settings", [{}, {"partners": 2, "min_confidence": 0}])
+def test_a_display_name_stands_for_its_item_unless_several_have_it(db, command, settings):
+    names = {"1": "CAFÉ MUG", "2": "Jam", "3": "Tin", "4": "Tin", "5": "2"}
+    lines = [(bill, sku, names[sku]) for bill, skus in enumerate(["12", "123", "345"]) for sku in skus]
+    frame = pd.DataFrame(lines, columns=["bill", "sku", "name"])
+    with fpstore.load(db.target, frame, basket="bill", item="sku", label="name", min_count=2, **settings) as store:
+        for name in ("CAFÉ MUG", "café mug"):
+            assert store.recommend([name]) == store.recommend(["1"]) != []
+            assert store.bought_with(name) == store.bought_with("1") != []
+            assert store.rules(antecedent=name) == store.rules(antecedent="1") != []
+            assert store.patterns(containing=name) == store.patterns(containing="1") != []
+        assert store.support(["2"]) == store.support(["jam"]) == 2
+        assert store.recommend(["Jam"]).labels == {"1": "CAFÉ MUG", "2": "Jam"}
+    assert command("support", db.target, "Jam") == (0, "2\n", "")
+    status, _, err = command("recommend", db.target, "Tin")
+    assert (status, "give one of their codes: '3', '4'" in err) == (2, True)

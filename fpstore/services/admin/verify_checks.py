@@ -11,10 +11,10 @@ import numpy as np
 from pyroaring import BitMap
 
 from fpstore.engine.arrays import Itemsets, distinct
-from fpstore.engine.rules import rules_of
 from fpstore.model.errors import FpstoreError
 from fpstore.model.patterns import Items
 from fpstore.model.window import Span
+from fpstore.services.admin.verify_serving import partner_comparisons, rule_comparisons
 from fpstore.services.state.basket_copy import COUNTED, WAITING
 from fpstore.services.state.context import Context
 from fpstore.services.state.item_ids import ItemIds
@@ -58,6 +58,7 @@ class Checks:
             "the classes": self._classes,
             "the border": self._border,
             "the rules": self._rules,
+            "the partners": self._partners,
             "the history": self._history,
             "the snapshot": self._snapshot,
         }
@@ -195,27 +196,12 @@ class Checks:
         yield from self._row_count("border", len(itemsets))
 
     def _rules(self) -> Iterator[str]:
-        engine, confidence = self.fresh.engine, self.space.settings.min_confidence
-        if confidence is None:
-            yield from self._row_count("rules", 0)
-            return
-        rules, supports = rules_of(engine, engine.classes.listed()), engine.classes.supports.astype(np.int64)
-        whole, antecedent = supports[rules.classes], supports[rules.antecedent_classes]
-        kept = whole * confidence.denominator >= antecedent * confidence.numerator
-        consequents = rules.consequents[kept]
-        expected = zip(
-            self._names(rules.antecedents.taken(kept)),
-            self.item_ids.names_of(self.session, consequents.tolist()),
-            whole[kept].tolist(),
-            antecedent[kept].tolist(),
-            engine.item_counts()[engine.order.codes[consequents]].tolist(),
-            strict=True,
-        )
-        stored = self._view(
-            "fp_rules", "antecedent, consequent, support, antecedent_support, consequent_support"
-        )
-        yield from _compare("fp_rules", stored, expected)
-        yield from self._row_count("rules", len(whole))
+        for comparison in rule_comparisons(self.session, self.space, self.item_ids, self.fresh.engine):
+            yield from _compare(*comparison)
+
+    def _partners(self) -> Iterator[str]:
+        for comparison in partner_comparisons(self.session, self.space, self.item_ids, self.baskets.baskets):
+            yield from _compare(*comparison)
 
     def _history(self) -> Iterator[str]:
         """The past cannot be mined again, but its runs must add up to the present."""

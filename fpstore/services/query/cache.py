@@ -1,12 +1,14 @@
 """What an open store has built from its space's patterns, kept until they change."""
 
 from collections.abc import Callable, Hashable
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from fpstore.services.state.gc_tuning import seldom_collecting
 from fpstore.storage.session import Session
 from fpstore.storage.tables import views
 from fpstore.storage.tables.spaces import Space
+from fpstore.storage.tables.views import EVERY_CLASS, ClassPart
 from fpstore.storage.writes import Row
 
 if TYPE_CHECKING:
@@ -15,6 +17,14 @@ if TYPE_CHECKING:
 Built = TypeVar("Built")
 
 _MOST_KEPT = 4
+# The database passes over so many classes in the time that Python takes to read one.
+_SCANNED_FOR_ONE_READ = 16
+
+
+@dataclass
+class _Classes:
+    index: "ClassIndex | None" = None
+    cost: int = 0
 
 
 class Cache:
@@ -37,11 +47,21 @@ class Cache:
             known[key] = built
         return built
 
-    def class_index(self, session: Session, space: Space) -> "ClassIndex":
+    def class_index(self, session: Session, space: Space, part: ClassPart = EVERY_CLASS) -> "ClassIndex":
+        """An index with at least this part of the classes.
+
+        Parts are read on their own until that has cost as much as reading all, which are then kept.
+        """
         from fpstore.analysis.class_index import ClassIndex
 
-        def build() -> ClassIndex:
-            return ClassIndex(views.read_classes(session, space), space.transactions)
-
+        held = self.get(session, space.name, "classes", _Classes)
+        if held.index:
+            return held.index
+        reads_all = part == EVERY_CLASS or held.cost >= space.classes
         with seldom_collecting():
-            return self.get(session, space.name, "classes", build)
+            classes = views.read_classes(session, space, EVERY_CLASS if reads_all else part)
+            index = ClassIndex(classes, space.transactions, space.settings.max_size)
+        held.cost += len(classes) + space.classes // _SCANNED_FOR_ONE_READ
+        if reads_all:
+            held.index = index
+        return index

@@ -1,21 +1,26 @@
 """Patterns of every kind: straight from a view where there is one, or else read off the classes."""
 
+import sys
 from collections.abc import Iterator
-from itertools import islice
-from typing import Any, NamedTuple
+from itertools import chain, islice
+from typing import Any, Literal, NamedTuple, get_args
 
-from fpstore.analysis import class_index
-from fpstore.analysis.class_index import Pattern
+from fpstore.analysis.class_index import ClassIndex, Pattern
 from fpstore.analysis.pattern_filter import PatternFilter
 from fpstore.model.errors import InputError
 from fpstore.model.listing import ItemsetListing
 from fpstore.model.patterns import Items
 from fpstore.services.query.cache import Cache
+from fpstore.services.query.names import named
 from fpstore.storage.session import Session
 from fpstore.storage.tables import views
 from fpstore.storage.tables.spaces import Space
+from fpstore.storage.tables.views import ClassPart
 
-KINDS = (*class_index.KINDS, "border")
+ClassKind = Literal["closed", "generators"]
+OtherKind = Literal["maximal", "all", "border"]
+Kind = Literal[ClassKind, OtherKind]
+KINDS: tuple[str, ...] = get_args(Kind)
 # A few classes can hold more itemsets than memory does.
 MOST_LISTED = 10_000_000
 
@@ -33,11 +38,26 @@ class ClassPattern(NamedTuple):
 def row_type(kind: str) -> Any:
     if kind not in KINDS:
         raise InputError(f"kind must be one of {', '.join(KINDS)}, not {kind!r}")
-    return ClassPattern if kind in ("closed", "generators") else Pattern
+    return ClassPattern if kind in get_args(ClassKind) else Pattern
 
 
 def _selection(kind: str, where: PatternFilter) -> views.Selection:
     return views.Selection(kind, where.containing, where.min_size, where.max_size)
+
+
+def _index_for(
+    session: Session, space: Space, cache: Cache, where: PatternFilter, top: int | None = None
+) -> ClassIndex:
+    """With `top`, of just enough of the commonest classes to hold that many itemsets."""
+    closed, wanted = views.Selection("closed", where.containing, where.min_size, None), top
+    while top and wanted and wanted < space.classes:
+        commonest = list(views.read_patterns(session, space, closed, wanted))
+        least = commonest[-1][2] if commonest else space.transactions + 1
+        index = cache.class_index(session, space, ClassPart(where.containing, least))
+        if len(commonest) < wanted or sum(1 for _ in islice(index.patterns("all", where), top)) == top:
+            return index
+        wanted *= 16
+    return cache.class_index(session, space, ClassPart(where.containing or ()))
 
 
 def streamed(
@@ -46,7 +66,8 @@ def streamed(
     """Commonest first. The iterator needs no session, so a slow reader holds no transaction open."""
     with_class = row_type(kind) is ClassPattern
     if kind not in views.STORED_KINDS:
-        return islice(cache.class_index(session, space).patterns(kind, where), top)
+        index = _index_for(session, space, cache, where, top if kind == "all" else None)
+        return islice(index.patterns(kind, where), top and min(top, sys.maxsize))
     rows, total = list(views.read_patterns(session, space, _selection(kind, where), top)), space.transactions
     if with_class:
         return (ClassPattern(i, items, size, support, support / total) for items, size, support, i in rows)
@@ -56,15 +77,16 @@ def streamed(
 def listed(
     session: Session, space: Space, cache: Cache, kind: str, where: PatternFilter, top: int | None
 ) -> ItemsetListing[Any]:
-    if kind == "all" and top is None and (total := count(session, space, cache, kind, where)) > MOST_LISTED:
+    is_derived = kind == "all" or (kind == "maximal" and space.settings.max_size)
+    if is_derived and top is None and (total := count(session, space, cache, kind, where)) > MOST_LISTED:
         raise InputError(f"there are {total:,} such itemsets; use iter_patterns, top or a filter")
-    return ItemsetListing(
-        row_type(kind), streamed(session, space, cache, kind, where, top), space.transactions
-    )
+    rows = streamed(session, space, cache, kind, where, top)
+    found: ItemsetListing[Any] = ItemsetListing(row_type(kind), rows, space.transactions)
+    return named(session, space.name, found, chain.from_iterable(row.items for row in found))
 
 
 def count(session: Session, space: Space, cache: Cache, kind: str, where: PatternFilter) -> int:
     row_type(kind)
     if kind in views.STORED_KINDS:
         return views.count_patterns(session, space, _selection(kind, where))
-    return cache.class_index(session, space).count(kind, where)
+    return _index_for(session, space, cache, where).count(kind, where)

@@ -1,23 +1,25 @@
-"""Rules and recommendations: from `fp_rules` if it holds all that is asked for, or else from the classes."""
+"""Rules: from the stored ones where the space keeps them, or else from the classes."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from fractions import Fraction
 from typing import cast
 
-from fpstore.analysis.measures import CountedRule
-from fpstore.analysis.recommender import Recommender
-from fpstore.analysis.rule_generation import counted_rules
-from fpstore.analysis.rule_query import DEFAULT_CONFIDENCE, Rule, RuleQuery
-from fpstore.analysis.rule_selection import select_rules
+from fpstore.analysis.rule_query import DEFAULT_CONFIDENCE, CountedRule, Rule, RuleQuery
+from fpstore.analysis.rule_search import derived_rules, promising_consequents
+from fpstore.analysis.rule_selection import RuleSelection
 from fpstore.model.listing import RuleListing
 from fpstore.model.settings import as_ratio_of_counts
+from fpstore.model.threshold import MAX_COUNT
 from fpstore.services.query.cache import Cache
-from fpstore.services.state.context import Context
-from fpstore.services.state.gc_tuning import seldom_collecting
 from fpstore.storage.session import Session
-from fpstore.storage.tables import views
+from fpstore.storage.tables import rules as stored
+from fpstore.storage.tables.groups import read_groups
+from fpstore.storage.tables.rules import RuleFilter
 from fpstore.storage.tables.spaces import Space
+
+# So many more rules than were asked for are read, since items settle ties.
+_SPARE_ROWS = 256
 
 
 def confidence_for(space: Space, asked: Fraction | None) -> Fraction:
@@ -25,37 +27,60 @@ def confidence_for(space: Space, asked: Fraction | None) -> Fraction:
     return next(choice for choice in choices if choice is not None)
 
 
-def _at_confidence(query: RuleQuery, space: Space, asked: Fraction | None) -> RuleQuery:
-    return replace(query, min_confidence=as_ratio_of_counts(confidence_for(space, asked)))
+def query_in(
+    session: Session, space: Space, query: RuleQuery, min_confidence: Fraction | None = None
+) -> RuleQuery:
+    """The query with the space's groups, and at this confidence or else the space's own."""
+    confidence = as_ratio_of_counts(confidence_for(space, min_confidence))
+    return replace(query, min_confidence=confidence, groups=read_groups(session, space))
 
 
-def _counted(session: Session, space: Space, cache: Cache, query: RuleQuery) -> Iterable[CountedRule]:
-    kept = space.settings.min_confidence
-    if query.every_rule or kept is None or kept > query.min_confidence:
-        return counted_rules(cache.class_index(session, space), query)
-    stored = views.read_rules(session, space, query.min_confidence, *query.needed)
-    return cast(Iterable[CountedRule], stored)
-
-
-def rules(
-    context: Context, cache: Cache, query: RuleQuery, min_confidence: Fraction | None
+def listed(
+    session: Session, space: Space, cache: Cache, query: RuleQuery, min_confidence: Fraction | None = None
 ) -> RuleListing[Rule]:
-    def read(session: Session, space: Space) -> RuleListing[Rule]:
-        settled = _at_confidence(query, space, min_confidence)
-        return select_rules(_counted(session, space, cache, settled), space.transactions, settled)
+    if query.every_rule or space.settings.min_confidence is None:
+        return derived_rules(
+            cache.class_index(session, space), query_in(session, space, query, min_confidence)
+        )
+    query = replace(query, min_confidence=as_ratio_of_counts(confidence_for(space, min_confidence)))
+    selection = RuleSelection(query, space.transactions)
+    for wanted in _parts(session, space, selection):
+        selection.add(_candidates(session, space, query, wanted))
+    return selection.listing()
 
-    with seldom_collecting():
-        return context.read(read)
+
+def _parts(session: Session, space: Space, selection: RuleSelection) -> Iterator[RuleFilter]:
+    """Sets of rules that an index finds, that share none, and that hold all that the query wants."""
+    query = selection.query
+    # Shorter rules decide which are redundant.
+    fewest = 0 if query.non_redundant else min((query.itemset.min_size or 1) - 1, MAX_COUNT)
+    most = query.antecedent.largest(query.itemset.largest(MAX_COUNT) - 1)
+    wanted = RuleFilter(query.min_confidence, float(query.min_lift), (fewest, most), *query.needed)
+    if wanted.left or wanted.right:
+        yield wanted
+    elif wanted.anywhere:
+        yield wanted._replace(left=[min(wanted.anywhere)])
+        yield wanted._replace(right=[min(wanted.anywhere)])
+    elif query.top:
+        for items in promising_consequents(selection, stored.frequent_items(session, space)):
+            yield wanted._replace(right=items)
+    else:
+        yield wanted
 
 
-def recommender(context: Context, cache: Cache, min_confidence: Fraction | None) -> Recommender:
-    def build(session: Session) -> Recommender:
-        space = context.head(session).space(context.space_name)
-        query = _at_confidence(RuleQuery(), space, min_confidence)
-        with seldom_collecting():
-            return Recommender(_counted(session, space, cache, query), space.transactions)
-
-    key = "recommender", min_confidence
-    return context.database.run(
-        "read", lambda session: cache.get(session, context.space_name, key, lambda: build(session))
-    )
+def _candidates(
+    session: Session, space: Space, query: RuleQuery, wanted: RuleFilter
+) -> Iterable[CountedRule]:
+    """The wanted rules, or with `top` enough of their best."""
+    if query.top is None or query.top > MAX_COUNT or query.non_redundant or query.sort not in stored.SORTABLE:
+        return cast(Iterable[CountedRule], stored.read_rules(session, space, wanted))
+    limit = query.top + _SPARE_ROWS
+    while True:
+        best = cast(list[CountedRule], list(stored.read_rules(session, space, wanted, (query.sort, limit))))
+        if len(best) < limit:
+            return best
+        trial = RuleSelection(query, space.transactions)
+        trial.add(best)
+        if trial.is_closed_to(best[-1]):
+            return best
+        limit *= 16

@@ -14,7 +14,7 @@ from fpstore.model.source import Key, Source
 from fpstore.services.state.context import Context
 from fpstore.storage.session import Session
 from fpstore.storage.source import transactions
-from fpstore.storage.tables import items, labels, views
+from fpstore.storage.tables import items, views
 from fpstore.storage.tables.spaces import Space
 
 if TYPE_CHECKING:
@@ -108,7 +108,7 @@ def commonest_item(session: Session, space: Space) -> Itemset | None:
     return Itemset((items.names_of(session, [commonest])[commonest],), counts[commonest])
 
 
-def unknown_items(session: Session, itemset: Iterable[object]) -> dict[str, str | None]:
+def unknown_items(session: Session, space: Space, itemset: Iterable[object]) -> dict[str, str | None]:
     """The items that the store has never seen, each with the one whose name or label is most like it."""
     names = text_basket(itemset)
     known = items.ids_of(session, names)
@@ -117,7 +117,7 @@ def unknown_items(session: Session, itemset: Iterable[object]) -> dict[str, str 
 
     from difflib import get_close_matches
 
-    spellings = {label.casefold(): item for item, label in labels.read_labels(session).items()}
+    spellings = {label.casefold(): item for item, label in views.read_labels(session, space).items()}
     spellings |= {item.casefold(): item for item in items.all_names(session)}
     alike = {
         name: get_close_matches(name.casefold(), spellings, 1, 0.8) for name in names if name not in known

@@ -15,6 +15,7 @@ BIG = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
 KEY = sa.BigInteger().with_variant(sa.LargeBinary(), "sqlite")
 QUEUED_KEY = sa.Text().with_variant(sa.LargeBinary(), "sqlite")
 ITEMS = sa.ARRAY(sa.Text).with_variant(sa.Text(), "sqlite")
+NUMBERS = sa.ARRAY(sa.BigInteger).with_variant(sa.Text(), "sqlite")
 MOMENT = sa.DateTime(timezone=True).with_variant(sa.Text(), "sqlite")
 INT, TEXT, BLOB, REAL = sa.Integer, sa.Text, sa.LargeBinary, sa.Double
 
@@ -88,7 +89,19 @@ generators = _table(
 border = _table("border", "border_id", border_id=BIG, space_id=INT, items=ITEMS, size=INT)
 rules = _table(
     "rules", "class_id number", "", True,
-    class_id=BIG, number=INT, antecedent_class_id=BIG, antecedent=ITEMS, item_id=INT,
+    class_id=BIG, number=INT, antecedent_class_id=BIG, fingerprint=BIG, item_id=INT,
+)
+antecedents = _table(
+    "antecedents", "class_id fingerprint", "", True, class_id=BIG, fingerprint=BIG, items=ITEMS
+)
+# Filled on SQLite only, which cannot index an array's elements.
+antecedent_items = _table(
+    "antecedent_items", "item_id class_id fingerprint", "", True, item_id=INT, class_id=BIG, fingerprint=BIG
+)
+# With the space first in the key, SQLite would read all of its rows to find an item by name.
+partners = _table(
+    "partners", "item_id space_id", "", True,
+    space_id=INT, item_id=INT, item=TEXT, support=BIG, bound=INT, entries=NUMBERS,
 )
 class_counts, border_counts, item_counts = (
     _table(f"{name}_counts", "page", page=BIG, counts=BLOB) for name in ("class", "border", "item")
@@ -117,18 +130,23 @@ sa.Index("fpstore_spaces_name", spaces.c.name, unique=True)
 sa.Index("fpstore_items_item", items.c.item, unique=True)
 sa.Index("fpstore_labels_witness", labels.c.witness)
 sa.Index("fpstore_groups_witness", groups.c.witness)
+sa.Index("fpstore_rules_antecedent", rules.c.antecedent_class_id, rules.c.fingerprint, rules.c.item_id)
+sa.Index("fpstore_rules_consequent", rules.c.item_id)
+sa.Index("fpstore_partners_item", partners.c.item, partners.c.space_id)
 # A B-tree would refuse a long key.
+sa.Index("fpstore_antecedents_items", antecedents.c["items"], postgresql_using="hash")
 sa.Index("fpstore_set_aside_basket", set_aside.c.basket, postgresql_using="hash")
 
 # What SQLAlchemy cannot say.
 ON_POSTGRESQL = [
     "CREATE TABLE fpstore_lock ()",
+    "CREATE INDEX fpstore_antecedents_members ON fpstore_antecedents USING gin (items)",
     # Where all tables are published, deleting from one with no key needs this.
     *(f"ALTER TABLE fpstore_{name} REPLICA IDENTITY FULL" for name in ("queue", "lock", "set_aside")),
     # Room on each page keeps these tables' updates out of their indexes.
     *(
         f"ALTER TABLE {table.name} SET (fillfactor = 50)"
-        for table in (class_counts, border_counts, item_counts, store, spaces)
+        for table in (class_counts, border_counts, item_counts, partners, store, spaces)
     ),
     # Trying to compress these costs more time than it saves room.
     *(

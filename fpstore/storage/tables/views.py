@@ -1,7 +1,6 @@
 """Reading a space's public views, as any client would."""
 
 from collections.abc import Collection, Iterable, Iterator
-from fractions import Fraction
 from itertools import groupby
 from operator import itemgetter
 from typing import Any, NamedTuple
@@ -18,20 +17,31 @@ _PATTERN_VIEWS = {
 }
 STORED_KINDS = tuple(_PATTERN_VIEWS)
 
-_HOLDS_ITEM = {
-    # Most rows fail the search for the quoted text, which is four times quicker than parsing them.
-    "sqlite": "(instr({0}, ?) AND EXISTS (SELECT 1 FROM json_each({0}) WHERE value = ?))",
-    "postgresql": "CAST(? AS text) = ANY ({})",
-}
 _BY_CODE_POINT = {"sqlite": "items", "postgresql": 'items COLLATE "C"'}
 _LARGEST_INTEGER = 2**31 - 1
+# For more items than this, parsing an itemset is quicker than searching its text for each.
+_ITEMS_TO_SEARCH_AS_TEXT = 12
 
 
-def _sought(session: Session, items: Iterable[str]) -> list[str]:
-    """The parameters of one `_HOLDS_ITEM` for each item."""
+def holds_item(session: Session, column: str) -> str:
+    """A condition on an itemset. Its parameters are `sought` for one item."""
+    if session.dialect != "sqlite":
+        return f"{column} @> ARRAY[CAST(? AS text)]"
+    # Most rows fail the search for the quoted text, which is four times quicker than parsing them.
+    return f"(instr({column}, ?) AND EXISTS (SELECT 1 FROM json_each({column}) WHERE value = ?))"
+
+
+def sought(session: Session, items: Iterable[str]) -> list[str]:
     if session.dialect != "sqlite":
         return list(items)
     return [form for item in items for form in (session.encoding.quote_item(item).decode(), item)]
+
+
+def is_among(session: Session, column: str) -> str:
+    """A condition on an item. Its parameter is a basket's literal."""
+    return (
+        f"{column} IN (SELECT value FROM json_each(?))" if session.dialect == "sqlite" else f"{column} IN (?)"
+    )
 
 
 class Selection(NamedTuple):
@@ -43,10 +53,10 @@ class Selection(NamedTuple):
     max_size: int | None
 
     def condition(self, session: Session) -> str:
-        """Its parameters are `_sought` for `containing`."""
+        """Its parameters are `sought` for `containing`."""
         bounds = {">=": self.min_size, "<=": self.max_size}
         terms = [f"size {sign} {min(n, _LARGEST_INTEGER):d}" for sign, n in bounds.items() if n is not None]
-        terms += [_HOLDS_ITEM[session.dialect].format("items")] * len(self.containing)
+        terms += [holds_item(session, "items")] * len(self.containing)
         return "".join(f" AND {term}" for term in terms)
 
 
@@ -61,27 +71,64 @@ def read_view(
         yield from zip(session.encoding.parse_items(itemsets), *others, strict=True)
 
 
-def read_classes(session: Session, space: Space) -> list[EquivalenceClass]:
+class ClassPart(NamedTuple):
+    """The classes that hold all of `containing`, and have at least this support.
+
+    With a `cart`, only those that hold one of its items or that give a single item's support.
+    """
+
+    containing: Collection[str] = ()
+    least_support: int = 0
+    cart: Collection[str] | None = None
+
+    def condition(self, session: Session, space: Space) -> tuple[str, list[str]]:
+        condition = f" AND {holds_item(session, 'items')}" * len(self.containing)
+        condition += f" AND support >= {self.least_support:d}" if self.least_support else ""
+        parameters = sought(session, self.containing)
+        if self.cart is None:
+            return condition, parameters
+        if session.dialect == "sqlite" and 0 < len(self.cart) <= _ITEMS_TO_SEARCH_AS_TEXT:
+            overlaps, values = (
+                " OR ".join(["instr(items, ?)"] * len(self.cart)),
+                sought(session, self.cart)[::2],
+            )
+        else:
+            unpacked = f"EXISTS (SELECT 1 FROM json_each(items) WHERE {is_among(session, 'value')})"
+            overlaps = unpacked if session.dialect == "sqlite" else "items && CAST(? AS text[])"
+            values = session.encoding.basket_literals([list(self.cart)])
+        singles = "SELECT class_id FROM fpstore_generators WHERE size < 2 AND class_id BETWEEN {} AND {}"
+        condition += f" AND (size = 1 OR {overlaps} OR class_id IN ({singles.format(*space.id_range)}))"
+        return condition, parameters + values
+
+
+EVERY_CLASS = ClassPart()
+
+
+def read_classes(session: Session, space: Space, part: ClassPart = EVERY_CLASS) -> list[EquivalenceClass]:
     """Commonest first."""
-    generators = {}
-    query = "SELECT class_id, items FROM fpstore_generators WHERE class_id BETWEEN ? AND ? ORDER BY class_id"
-    rows = session.binary_rows(query, *space.id_range)
+    condition, parameters = part.condition(session, space)
+    closed = list(read_view(session, space, "fp_classes", "items, class_id, support", condition, *parameters))
+    query = "SELECT class_id, items FROM fpstore_generators WHERE class_id {} ORDER BY class_id"
+    if condition:
+        rows = session.among(query.format("IN (?)"), [row[1] for row in closed])
+    else:
+        rows = session.binary_rows(query.format("BETWEEN ? AND ?"), *space.id_range)
     owned = zip(map(itemgetter(0), rows), session.encoding.parse_items(map(itemgetter(1), rows)), strict=True)
-    for class_id, group in groupby(owned, itemgetter(0)):
-        generators[class_id] = tuple(sorted(map(itemgetter(1), group)))
-    classes = [
-        EquivalenceClass(items, generators.get(class_id) or (items,), support)
-        for items, class_id, support in read_view(session, space, "fp_classes", "items, class_id, support")
+    generators = {
+        key: tuple(sorted(map(itemgetter(1), group))) for key, group in groupby(owned, itemgetter(0))
+    }
+    closed.sort(key=itemgetter(2), reverse=True)
+    return [
+        EquivalenceClass(items, generators.get(key) or (items,), support) for items, key, support in closed
     ]
-    return sorted(classes, key=lambda found: -found.support)
 
 
 def read_patterns(session: Session, space: Space, selection: Selection, top: int | None) -> Iterator[Row]:
     """(items, size, support), and the class's id where there is one. Commonest first, then shortest."""
     view, columns = _PATTERN_VIEWS[selection.kind]
     rest = f"{selection.condition(session)} ORDER BY support DESC, size, {_BY_CODE_POINT[session.dialect]}"
-    limit = "" if top is None else f" LIMIT {top:d}"
-    return read_view(session, space, view, columns, rest + limit, *_sought(session, selection.containing))
+    limit = "" if top is None else f" LIMIT {min(top, _LARGEST_INTEGER):d}"
+    return read_view(session, space, view, columns, rest + limit, *sought(session, selection.containing))
 
 
 def count_patterns(session: Session, space: Space, selection: Selection) -> int:
@@ -89,28 +136,29 @@ def count_patterns(session: Session, space: Space, selection: Selection) -> int:
     if selection.kind == "closed" and not condition:
         return space.classes
     query = f"SELECT count(*) FROM {_PATTERN_VIEWS[selection.kind][0]} WHERE space = ?{condition}"
-    return int(session.value(query, space.name, *_sought(session, selection.containing)))
+    return int(session.value(query, space.name, *sought(session, selection.containing)))
 
 
-def read_rules(
-    session: Session,
-    space: Space,
-    min_confidence: Fraction,
-    left: Collection[str],
-    right: Collection[str],
-    anywhere: Collection[str],
-) -> Iterator[Row]:
-    """Both sides and the three supports, of the rules that have these items in these places.
+def read_labels(session: Session, space: Space) -> dict[str, str]:
+    return dict(session.rows("SELECT item, label FROM fp_labels WHERE space = ?", space.name))
 
-    `min_confidence` must be a ratio of counts, to fit in 64 bits.
-    """
-    columns = "antecedent, consequent, support, antecedent_support, consequent_support"
-    rest = f"AND support * {min_confidence.denominator} >= antecedent_support * {min_confidence.numerator}"
-    on_left = _HOLDS_ITEM[session.dialect].format("antecedent")
-    rest += f" AND {on_left}" * len(left) + " AND consequent = ?" * len(right)
-    rest += f" AND (consequent = ? OR {on_left})" * len(anywhere)
-    twice = (form for item in anywhere for form in (item, *_sought(session, [item])))
-    return read_view(session, space, "fp_rules", columns, rest, *_sought(session, left), *right, *twice)
+
+def read_labels_like(session: Session, space_name: str, names: list[str]) -> dict[str, str]:
+    """The labels that are one of these names, whatever the case. SQL may fold only ASCII letters."""
+    spellings = list({spelling for name in names for spelling in (name, name.lower(), name.upper())})
+    as_given = "lower(label) IN (SELECT lower(value) FROM {})".format(
+        "json_each(?)" if session.dialect == "sqlite" else "unnest(CAST(? AS text[])) AS value"
+    )
+    query = f"SELECT item, label FROM fp_labels WHERE space = ? AND {as_given}"
+    return dict(session.rows(query, space_name, *session.encoding.basket_literals([spellings])))
+
+
+def read_labels_of(session: Session, space_name: str, items: Iterable[str]) -> dict[str, str]:
+    """`items` is read only if the space has labels."""
+    query = "SELECT item, label FROM fp_labels WHERE space = ?"
+    if not session.rows(f"{query} LIMIT 1", space_name):
+        return {}
+    return dict(session.among(f"{query} AND item IN (?)", list(set(items)), space_name))
 
 
 def count_rules(session: Session, space: Space) -> int:
