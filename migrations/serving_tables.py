@@ -9,6 +9,7 @@ from xxhash import xxh3_64_intdigest
 from fpstore.storage.session import Session
 
 TABLES = ("rules", "antecedents", "antecedent_items", "partners")
+VIEWS = ("fp_stored_rules", "fp_rules_by_item", "fp_frequent_items", "fp_groups", "fp_bought_together")
 
 BIG = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
 ITEMS = sa.ARRAY(sa.Text).with_variant(sa.Text(), "sqlite")
@@ -27,6 +28,9 @@ _EMPTY_RULES = (
 def upgrade_serving(session: Session, table: Callable[..., sa.Table]) -> None:
     if session.dialect == "postgresql":
         session.execute(_EMPTY_RULES)
+        # So that they can have its grants now. They get their columns with the other views.
+        for name in VIEWS:
+            session.execute(f"CREATE VIEW {name} AS SELECT")
     session.execute("CREATE TABLE fpstore_moving AS SELECT * FROM fpstore_rules")
     op.drop_table("fpstore_rules")
     # fmt: off

@@ -2,6 +2,8 @@
 {% from dialect ~ "/macros.sql" import count, each_item %}
 {% from "macros.sql" import in_space, ratio with context %}
 {% set sqlite = dialect == "sqlite" %}
+{# SQLite then reads the table after those before it, whatever the statistics say. #}
+{% set THEN_JOIN = "CROSS JOIN" if sqlite else "JOIN" %}
 
 {% macro in_rule(item) -%}
 ({{ item }} = i.item OR {{ item }} {{ "IN (SELECT value FROM json_each(a.items))" if sqlite else "= ANY (a.items)" }})
@@ -23,19 +25,18 @@ FROM (
            {{ count("x", "a.class_id") }} AS antecedent_support,
            {{ count("y", "r.item_id") }} AS consequent_support
     FROM fpstore_spaces s
-{# On SQLite, CROSS puts the space, and what a query joins before it, first, whatever the statistics say. #}
-    {{ "CROSS " if sqlite }}JOIN fpstore_antecedents a ON {{ in_space("a.class_id", "a.class_id / " ~ SPACE_IDS) }}
+    {{ THEN_JOIN }} fpstore_antecedents a ON {{ in_space("a.class_id", "a.class_id / " ~ SPACE_IDS) }}
 {% if by_item and sqlite %}
     JOIN fpstore_antecedent_items held ON held.class_id = a.class_id AND held.fingerprint = a.fingerprint
     JOIN fpstore_items m ON m.item_id = held.item_id
 {% elif by_item %}
     JOIN fpstore_items m ON a.items @> ARRAY[m.item]
 {% endif %}
-    JOIN fpstore_class_counts x ON x.page = a.class_id / {{ PAGE }}
+    {{ THEN_JOIN }} fpstore_class_counts x ON x.page = a.class_id / {{ PAGE }}
     JOIN fpstore_rules r ON r.antecedent_class_id = a.class_id AND r.fingerprint = a.fingerprint
-    JOIN fpstore_class_counts whole ON whole.page = r.class_id / {{ PAGE }}
+    {{ THEN_JOIN }} fpstore_class_counts whole ON whole.page = r.class_id / {{ PAGE }}
     JOIN fpstore_items i ON i.item_id = r.item_id
-    JOIN fpstore_item_counts y ON y.page = {{ item_page("r.item_id") }}
+    {{ THEN_JOIN }} fpstore_item_counts y ON y.page = {{ item_page("r.item_id") }}
     WHERE NOT EXISTS (SELECT 1 FROM fpstore_groups) OR NOT EXISTS (
         SELECT 1 FROM fpstore_groups g
         WHERE g.hierarchy = s.hierarchy AND {{ in_rule("g.group_item") }}
@@ -63,7 +64,7 @@ FROM (
     SELECT s.name AS space, i.item, s.transactions, s.min_count, {{ count("y", "i.item_id") }} AS support
     FROM fpstore_spaces s
     CROSS JOIN fpstore_items i
-    JOIN fpstore_item_counts y ON y.page = {{ item_page("i.item_id") }}
+    {{ THEN_JOIN }} fpstore_item_counts y ON y.page = {{ item_page("i.item_id") }}
 ) AS counted
 WHERE support >= min_count;
 

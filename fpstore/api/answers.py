@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from fractions import Fraction
 from itertools import chain
-from typing import Any, Never, TypedDict, Unpack, overload
+from typing import Any, TypedDict, Unpack, overload
 
 from fpstore.analysis.class_index import Pattern
 from fpstore.analysis.pattern_filter import PatternFilter
@@ -33,18 +33,14 @@ from fpstore.storage.tables.spaces import Space
 Wanted = Basket | int | None
 
 
-class TopOption(TypedDict, total=False):
-    top: int | None
-
-
 class ItemsetFilter(TypedDict, total=False):
     containing: Wanted
     min_size: int | None
     max_size: int | None
 
 
-class PatternOptions(ItemsetFilter, TopOption, total=False):
-    pass
+class PatternOptions(ItemsetFilter, total=False):
+    top: int | None
 
 
 class RuleOptions(PatternOptions, total=False):
@@ -58,7 +54,7 @@ class RuleOptions(PatternOptions, total=False):
     sort: Measure | None
 
 
-class OfferOptions(TopOption, total=False):
+class _Confidence(TypedDict, total=False):
     min_confidence: Share | None
 
 
@@ -147,7 +143,7 @@ class Answers(StoreBase):
         """
         from fpstore.services.query import rules
 
-        check_options(options, RuleOptions, OfferOptions)
+        check_options(options, RuleOptions, _Confidence)
         confidence, given = _optional_confidence(min_confidence), dict[str, Any](options)
         sides = {side: wanted_items(given.get(side)) for side in ("antecedent", "consequent", "containing")}
 
@@ -163,16 +159,14 @@ class Answers(StoreBase):
             return self._context.read(read)
 
     def recommend(
-        self, cart: Basket, top: int | None = 10, min_confidence: Share | None = None, **unknown: Never
+        self, cart: Basket, top: int | None = 10, min_confidence: Share | None = None
     ) -> Listing[Recommendation]:
         """The best items that are not in the cart, each once, with the rule or partner behind it."""
-        check_options(unknown, OfferOptions)
         asked = text_basket(cart), _optional_top(top), _optional_confidence(min_confidence)
         return offers.recommend(self._context, self._cache, *asked)
 
-    def bought_with(self, item: str | int, top: int | None = 10, **unknown: Never) -> Listing[Partner]:
+    def bought_with(self, item: str | int, top: int | None = 10) -> Listing[Partner]:
         """The items that share at least 2 baskets with this one, most shared first, frequent or not."""
-        check_options(unknown, TopOption)
         if not (names := text_basket([item])):
             raise InputError(f"an item must be text or a whole number, not {item!r}")
         return offers.bought_with(self._context, names[0], _optional_top(top))
@@ -185,9 +179,8 @@ class Answers(StoreBase):
         """The keys of the baskets that hold all these items, ascending."""
         return self._about(text_basket(items), answers.keys_of)
 
-    def baskets(self, items: Basket = (), top: int | None = None, **unknown: Never) -> Listing[StoredBasket]:
+    def baskets(self, items: Basket = (), top: int | None = None) -> Listing[StoredBasket]:
         """The baskets that hold all these items, in the order of their keys."""
-        check_options(unknown, TopOption)
         limit = _optional_top(top)
 
         def read(session: Session, space: Space, wanted: list[str]) -> Listing[StoredBasket]:

@@ -4,12 +4,14 @@ This is the only code that reads format 1.
 """
 
 import json
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import sqlalchemy as sa
 from alembic import context, op
 from pyroaring import BitMap
+from xxhash import xxh3_128_hexdigest
 
 from fpstore.migrations import serving_tables
 from fpstore.storage.session import Session
@@ -94,11 +96,13 @@ def upgrade() -> None:
     source = json.loads(session.value("SELECT source FROM fpstore_store") or "{}")
     for space_id, settings in session.rows("SELECT space_id, settings FROM fpstore_spaces"):
         convert_settings(session, space_id, json.loads(settings))
+        convert_snapshot(session, space_id)
         pack_baskets(session, space_id, is_timed=bool(source["time"]))
     if source and source["item"] is None and "source_key" in session.columns_of("transactions"):
         respell_loaded_keys(session)
     if session.dialect == "postgresql":
-        pass_on_grants(session)
+        pass_on_grants(session, "fpstore_baskets", [f"fpstore_{name}" for name in NEW_TABLES])
+        pass_on_grants(session, "fp_rules", serving_tables.VIEWS)
     for name in ("baskets", "departed", "waiting"):
         op.drop_table(f"fpstore_{name}")
     later_keys = {f"key{number}": QUEUED_KEY for number in range(2, 7)}
@@ -182,6 +186,19 @@ def convert_settings(session: Session, space_id: int, settings: dict[str, Any]) 
     )
 
 
+def convert_snapshot(session: Session, space_id: int) -> None:
+    """The tree has two more counters, both 0 for a tree of format 1. A damaged snapshot stays damaged."""
+    of_space = f"WHERE space_id = {space_id:d}"
+    state = f"{of_space} AND name = 'state'"
+    for checksum, data in session.binary_rows(f"SELECT checksum, data FROM fpstore_snapshots {state}"):
+        stamp, _, digest = checksum.rpartition(" ")
+        if digest == xxh3_128_hexdigest(data):
+            data = data[:24] + bytes(16) + data[24:]
+            checksum = f"{stamp} {xxh3_128_hexdigest(data)}"
+            session.execute(f"UPDATE fpstore_snapshots SET data = ?, checksum = ? {state}", data, checksum)
+    session.execute(f"UPDATE fpstore_snapshots SET checksum = '2' || substr(checksum, 2) {of_space}")
+
+
 def pack_baskets(session: Session, space_id: int, is_timed: bool) -> None:
     """Counted baskets keep their slots, and the reserve gets the blocks after theirs."""
     first_id, highest_keys = space_id * SPACE_IDS, []
@@ -251,16 +268,17 @@ def respell_loaded_keys(session: Session) -> None:
             )
 
 
-def pass_on_grants(session: Session) -> None:
-    """Whoever could read or write the old copy can do so with the new tables, and the owner is the same."""
+def pass_on_grants(session: Session, old: str, new: Sequence[str]) -> None:
+    """Whoever could read or write the old table or view can do so with the new, and the owner is the same."""
     owner, privileges = session.rows(
         "SELECT relowner::regrole::text, ARRAY("
         " SELECT format('%s ON %%s TO %s', privilege_type,"
         "  CASE grantee WHEN 0 THEN 'PUBLIC' ELSE replace(grantee::regrole::text, '%', '%%') END)"
         " FROM aclexplode(relacl) WHERE grantee <> relowner)"
-        " FROM pg_class WHERE oid = 'fpstore_baskets'::regclass"
+        " FROM pg_class WHERE oid = to_regclass(?)",
+        old,
     )[0]
-    for name in NEW_TABLES:
-        session.execute(f"ALTER TABLE fpstore_{name} OWNER TO {owner}")
+    for name in new:
+        session.execute(f"ALTER TABLE {name} OWNER TO {owner}")
         for privilege in privileges:
-            session.execute(f"GRANT {privilege % f'fpstore_{name}'}")
+            session.execute(f"GRANT {privilege % name}")

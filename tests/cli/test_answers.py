@@ -79,7 +79,9 @@ def test_a_cart_of_rare_or_unsold_items_is_not_told_to_lower_the_confidence(shop
 
 def test_bought_with_lists_partners_or_says_why_there_are_none(shop, command):
     rows = json.loads(command("bought-with", shop, NUT, "--format", "json").out)
-    assert [(row["partner"], row["partner_label"], row["support"]) for row in rows] == [("a", "Apple\x1b[0m", 2)]
+    assert [(row["partner"], row["partner_label"], row["support"]) for row in rows] == [
+        ("a", "Apple\x1b[0m", 2)
+    ]
     assert command("bought-with", shop, "a", "--top", 1).out.count("\n") == 3
     assert "'tea' is in 1 basket, and no other item" in command("bought-with", shop, "tea").err
     assert command("bought-with", shop, "a", "--top", 0).status == 2
@@ -92,7 +94,9 @@ def test_a_display_name_stands_for_its_item_unless_several_have_it(db, command, 
     names = {"1": "CAFÉ MUG", "2": "Jam", "3": "Tin", "4": "Tin", "5": "2"}
     lines = [(bill, sku, names[sku]) for bill, skus in enumerate(["12", "123", "345"]) for sku in skus]
     frame = pd.DataFrame(lines, columns=["bill", "sku", "name"])
-    with fpstore.load(db.target, frame, basket="bill", item="sku", label="name", min_count=2, **settings) as store:
+    with fpstore.load(
+        db.target, frame, basket="bill", item="sku", label="name", min_count=2, **settings
+    ) as store:
         for name in ("CAFÉ MUG", "café mug"):
             assert store.recommend([name]) == store.recommend(["1"]) != []
             assert store.bought_with(name) == store.bought_with("1") != []
