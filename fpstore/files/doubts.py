@@ -42,12 +42,17 @@ def declared_reading(grid: Grid, columns: list[Cells]) -> Change | None:
     return {"layout": "onehot", "attribute": [column.option for column in others]}
 
 
-def plain_reading(table: Table, options: ReadOptions) -> Change | None:
+def plain_reading(table: Table, options: ReadOptions, is_frame: bool = False) -> Change | None:
     """How to read a table that can mean one thing only."""
     columns = suggestions.without_role(table, options)
     lists = [column for column in columns if column.holds_lists]
     if len(lists) == 1 and lists[0].name and not Cells("", "", [lists[0].name]).holds_lists:
-        rivals = [column for column in columns if column.is_named(ITEM_NAME)]
+        # The lists could be the tags of the products in another column.
+        rivals = [
+            column
+            for column in columns
+            if column.is_named(ITEM_NAME) or not (is_frame or column.holds_codes or column.holds_lists)
+        ]
         return {"item": lists[0].option} if lists[0].is_named(ITEM_NAME) or not rivals else None
     if table.names_are_positions and not (table.body and all(column.holds_marks() for column in columns)):
         return AS_BASKETS
@@ -121,6 +126,15 @@ def list_separator(column: Cells, is_one_a_basket: bool) -> str | None:
             is_list = 5 * max(len(shared), len(tight)) > len(column.distinct)
         if is_list and is_one_a_basket:
             return name
+    return None
+
+
+def body_doubt(table: Table, as_baskets: Change) -> Doubt | None:
+    """Below names such as Item1, Item2, a row may still start with a key or a count."""
+    if table.columns[0].name and (found := suggestions.for_rows(Table(None, table.body))):
+        cause, choices = found
+        if ways := [as_baskets | way for way in choices if way.get("layout") == "baskets"]:
+            return Doubt(cause, [*ways, as_baskets])
     return None
 
 

@@ -139,10 +139,18 @@ class Table:
         return is_padded or not any(map(_CODE.fullmatch, self._cells))
 
     @property
+    def _names_mark_columns(self) -> bool:
+        """Each column holds its own name or nothing, and so has gaps that padded baskets do not."""
+        is_own = all(column.distinct <= {column.name} for column in self.columns)
+        return (
+            is_own and len(self.body) > 2 and any(not all(row.cells[: len(row.filled)]) for row in self.body)
+        )
+
+    @property
     def names_stand_apart(self) -> bool:
         """Column names do not come again as cells, as items do."""
         again = sum(column.name in self._cells for column in self.named)
-        return 4 * again < len(self.named) or self._names_count_from_zero
+        return 4 * again < len(self.named) or self._names_count_from_zero or self._names_mark_columns
 
     @property
     def names_are_known(self) -> bool:
@@ -153,7 +161,7 @@ class Table:
     def names_are_positions(self) -> bool:
         """Whether the names only number the cells of baskets: Item1, Item2, or pandas' 0, 1 above words."""
         keys, cells = [name_key(column.name) for column in self.named], self._cells
-        if self._names_count_from_zero:
+        if self._names_count_from_zero or self._names_mark_columns:
             return True
         if not all(map(_POSITION_NAME.fullmatch, keys)) or not keys:
             return False
@@ -185,7 +193,7 @@ class Table:
             for c in named
         ):
             return True
-        if all(_CODE.fullmatch(column.name) for column in named):
+        if any(column.holds_codes for column in named):
             return False
         # Baskets padded to one width fill from the left and thin out; a table's rows are mostly whole.
         whole = sum(len(row.filled) >= len(named) or not all(row.cells[: len(row.filled)]) for row in body)

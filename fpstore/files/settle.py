@@ -18,7 +18,7 @@ from fpstore.files.header import Header, first_full_row, header_position, number
 from fpstore.files.options import BRACKETS, SEPARATORS, WHOLE, ReadOptions
 from fpstore.files.parts import OWNER_MARK
 from fpstore.files.rows import RowReader
-from fpstore.files.sample import Table
+from fpstore.files.sample import Cells, Table
 from fpstore.model.errors import InputError
 
 _SAMPLE_ROWS = 200
@@ -64,7 +64,7 @@ class _Judge:
         """The choices that read the sample, each with its first baskets. A doubtful one gives its own."""
         for change in doubt.choices:
             try:
-                choice = replace(options, **change)
+                choice = replace(options, **change | {"exclude": (*options.exclude, *change.get("exclude", ()))})
                 judge = self._below(change.get("skip_rows", 0))
                 verdict = judge.verdict(choice)
                 if not isinstance(verdict, Doubt):
@@ -110,9 +110,8 @@ class _Judge:
         grid, rows = self._grid, self.rows
         if grid.header is not None:
             table = Table(grid.header, rows)
-            change = doubts.declared_reading(
-                grid, suggestions.without_role(table, options)
-            ) or doubts.plain_reading(table, options)
+            change = doubts.declared_reading(grid, suggestions.without_role(table, options))
+            change = change or doubts.plain_reading(table, options, is_frame=grid.origin.unit == "row")
             return replace(options, **change) if change else doubts.table_doubt(table, options)
         if grid.item_names or not rows:
             return replace(options, layout="baskets")
@@ -123,9 +122,11 @@ class _Judge:
         for position in dict.fromkeys(positions) if options.header is not False else ():
             table = Table.below(rows, position)
             if table.names_stand_apart and (change := doubts.plain_reading(table, options)):
-                if position and change.get("layout") == "baskets":
-                    change = {**change, "skip_rows": rows[position].line - 1}
-                return replace(options, **change, header=True)
+                change = {**change, "header": True}
+                if change.get("layout") != "baskets":
+                    return replace(options, **change)
+                change["skip_rows"] = rows[position].line - 1 if position else options.skip_rows
+                return doubts.body_doubt(table, change) or replace(options, **change)
             if is_named or table.has_header(below_title=position > 0):
                 return doubts.table_doubt(table, options)
         return doubts.rows_doubt(rows, options) or replace(options, layout="baskets", header=False)
@@ -165,10 +166,13 @@ class _Judge:
             for role in ("basket", "item")
         )
         if options.row_layout == "baskets":
-            items = table.columns
+            items = suggestions.without_role(table, options)
+            are_lists = Cells("", "", [cell for column in items for cell in column.filled]).holds_lists
         elif not (options.item or options.attribute or options.level):
             return doubts.table_doubt(table, replace(options, layout=None))
-        if options.item_separator is None and any(column.holds_lists for column in items):
+        else:
+            are_lists = any(column.holds_lists for column in items)
+        if options.item_separator is None and are_lists:
             options = replace(options, item_separator=BRACKETS)
         if not table.body:
             return options

@@ -15,6 +15,8 @@ from fpstore.files.times import parse_time
 
 Change = dict[str, Any]
 
+_PADDING = {"nan", "NaN", "NA", "None", "null", "NULL"}
+
 
 def without_role(table: Table, options: ReadOptions) -> list[Cells]:
     """Also without a row index, and the empty columns that trailing separators add."""
@@ -61,6 +63,9 @@ def for_table(table: Table, options: ReadOptions) -> Iterator[Change]:
         yield {"layout": "baskets", "header": True, "basket": options.basket or keys}
     if items := _item_columns(columns):
         yield from order_lines(table, options, items)
+        yield from (
+            {"item": column.option} for column in columns if column.holds_lists and column not in items
+        )
         if items[0].is_named(ITEM_NAME) and any(c.is_named(BASKET_NAME, ID_NAME) for c in table.columns):
             return
     unique = [column.option for column in columns if column.counts_up(3)]
@@ -75,7 +80,7 @@ def _item_columns(columns: Sequence[Cells]) -> list[Cells]:
     """Columns such as p1, p2, p3, or else the one that looks most like the items."""
     numbered = defaultdict(list)
     for column in columns:
-        if (found := re.fullmatch(r"(\D*)\d+", name_key(column.name))) and not column.holds_marks():
+        if (found := re.fullmatch(r"(\D+)\d+", name_key(column.name))) and not column.holds_marks():
             numbered[found[1]].append(column)
     if len(series := max(numbered.values(), key=len, default=[])) > 1:
         return series
@@ -89,6 +94,7 @@ def _item_columns(columns: Sequence[Cells]) -> list[Cells]:
             len(column.filled),
             is_named or is_words,
             not column.runs,
+            0 if is_named or column is columns[0] else len(column.distinct),
         )
 
     return sorted((column for column in columns if column.filled), key=likeness, reverse=True)[:1]
@@ -175,12 +181,19 @@ def for_rows(table: Table) -> tuple[str, list[Change]] | None:
     ):
         role = "time" if first.holds_times else "ignore"
         cause = f"column 1 looks like each basket's key, such as {first.cells[0][:40]!r}"
-        return cause, [{"layout": "baskets", role: "1"}]
+        is_onehot = is_regular and all(column.holds_marks() for column in rest)
+        return cause, [
+            {"layout": "onehot", "header": False, role: "1"}
+            if is_onehot
+            else {"layout": "baskets", role: "1"}
+        ]
     if not is_regular:
         if len(rows) >= 10 and is_apart and first.holds_codes and not any(c.holds_codes for c in rest):
             choices = [{"layout": "baskets", role: "1"} for role in ("time", "basket", "ignore")]
             return f"column 1 looks like keys or dates, such as {first.cells[0][:40]!r}", choices
         return None
+    if len(rows) > 3 and (padding := _PADDING & (columns[-1].distinct - first.distinct)):
+        return f"rows are padded with {min(padding)!r}", [{"layout": "baskets", "exclude": sorted(padding)}]
     as_table: Change = {"layout": "table", "header": False}
     if (
         len(columns) > 2

@@ -91,7 +91,7 @@ def _item_numbers(blocks: Iterator[Block], origin: Origin) -> Iterator[Block]:
             block = block.select(~comments)
             rows, words = block.flattened()
             for word in filterfalse(str.isdigit, words.values):
-                if ":" in word or word in ("-1", "-2"):
+                if re.fullmatch(r"\d+:\d+(:\d+)?|-[12]", word):
                     kind = "utilities; remove all from the first : on" if ":" in word else "sequences"
                     cause = f"{word[:40]!r} is not an item number: this is SPMF's format for {kind}"
                 else:

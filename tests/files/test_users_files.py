@@ -105,6 +105,7 @@ LOADS = {
     "a pivot": (rows(lambda n, basket: marks(basket, str(2 + n % 2), "0"), HEADER), {}),
     "a pivot with an index": (rows(lambda n, b: f"{n}," + marks(b, "2.0", ""), "," + HEADER), {}),
     "pandas' rows": (rows(lambda n, basket: f"{n},{padded(basket)}", ",0,1,2,3"), {}),
+    "names as marks": (rows(lambda n, b: ",".join(name * (name in b) for name in NAMES), HEADER), {}),
     "a zip": (zipped, {}),
     "keys as floats": (
         lines(lambda n, at, item: f"{1000 + n}{'.0' * (at % 2)},{item}", "order,product"),
@@ -143,6 +144,13 @@ ASKS = {
     ),
     "one-hot with a key": (rows(lambda n, basket: f"T{n}," + marks(basket, "1", "0"), "T," + HEADER), {}),
     "a pivot with a key": (rows(lambda n, basket: f"{n}," + marks(basket, "3", "0"), "bon," + HEADER), {}),
+    "a count below names": (
+        rows(lambda n, b: f"{len(b)},{padded(b)}", "Item(s),Item 1,Item 2,Item 3,Item 4"),
+        {},
+    ),
+    "a key and a tab first": (rows(lambda n, basket: f"{n}\t{','.join(basket)}"), {}),
+    "padding with NaN": (rows(lambda n, basket: ",".join([*basket, *["NaN"] * 3][:4])), {}),
+    "order lines with tags": (lines(lambda n, _, item: f"{n},{item},['new']", "order,name,tags"), {}),
     "a title": (rows(lambda n, basket: ",".join(basket), "Sales of March\n"), {}),
 }
 
