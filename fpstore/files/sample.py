@@ -28,7 +28,7 @@ _CODE = re.compile(r"([A-Za-z]{1,3}[-_#]?|#)?[-+]?\d[\d.,:/ TZ+-]*")
 _NUMBER = re.compile(r"[-+]?\d+([.,]\d+)?")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Cells:
     """One column of the sample. `option` is what an option calls it."""
 

@@ -34,12 +34,10 @@ def settle(grid: Grid, options: ReadOptions) -> ReadOptions | None:
         return None
     verdict = judge.verdict(options)
     if isinstance(verdict, Doubt):
-        ways: dict[str, ReadOptions] = {}
-        for baskets, way in islice(judge.workable(options, verdict), _MOST_CHOICES):
-            ways.setdefault(baskets, way)
+        ways = {way: baskets for baskets, way in islice(judge.workable(options, verdict), _MOST_CHOICES)}
         if not ways and judge.faults:
             raise judge.faults[0]
-        advice = "; or ".join(f"{way.spelled()} for baskets like {baskets}" for baskets, way in ways.items())
+        advice = "; or ".join(f"{way.spelled()} for baskets like {baskets}" for way, baskets in ways.items())
         raise grid.origin.fault(f"{verdict.cause}. Give {advice}" if ways else verdict.cause)
     if verdict.skip_rows > options.skip_rows:
         grid.drop_through(verdict.skip_rows, "above the header")
@@ -64,7 +62,8 @@ class _Judge:
         """The choices that read the sample, each with its first baskets. A doubtful one gives its own."""
         for change in doubt.choices:
             try:
-                choice = replace(options, **change | {"exclude": (*options.exclude, *change.get("exclude", ()))})
+                choice = replace(options, **change)
+                choice = replace(choice, exclude=options.exclude + choice.exclude)
                 judge = self._below(change.get("skip_rows", 0))
                 verdict = judge.verdict(choice)
                 if not isinstance(verdict, Doubt):

@@ -1,6 +1,7 @@
 """Opening a source as a grid. A file's first bytes tell its kind, so standard input can be any kind too."""
 
 import bz2
+import csv
 import gzip
 import io
 import lzma
@@ -35,6 +36,7 @@ _READ_ERRORS = (
     OSError,
     EOFError,
     NotImplementedError,
+    csv.Error,
     zlib.error,
     lzma.LZMAError,
     zipfile.BadZipFile,

@@ -29,6 +29,22 @@ def test_counts(read, refusal, data_folder, name, options, baskets, items):
         assert "--" in refusal(data_folder / name)
 
 
+@pytest.mark.parametrize(
+    ("name", "hints"),
+    [
+        ("BreadBasket_DMS.csv", ["Give --basket Transaction --item Item --time Date --time Time for"]),
+        (
+            "Groceries_dataset.csv",
+            ["Give --basket Member_number --basket Date", "or --basket Member_number --item"],
+        ),
+        ("mushrooms.csv", ["Give --layout table for"]),
+    ],
+)
+def test_hints(refusal, data_folder, name, hints):
+    message = refusal(data_folder / "real" / name)
+    assert [hint for hint in hints if hint not in message] == []
+
+
 def test_bakery_times(read, data_folder):
     times = read(data_folder / "real/BreadBasket_DMS.csv", **BAKERY).times
     assert times[0] == datetime(2016, 10, 30, 9, 58, 11)
