@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import fpstore
-from fpstore.services.sync import windows
+from fpstore.services.sync import first_build, windows, write_tidlists
 from fpstore.storage.tables.block_format import NO_TIME, Stored, decode, encode, key_array
 
 
@@ -58,3 +58,21 @@ def test_windows_over_many_blocks_match_a_plain_recount(sqlite, monkeypatch, see
                 assert space.support(["a"]) == sum(rows[key][1] == "a" for key in keys)
         assert day % 4 or store.verify(every_space=True).problems == ()
     store.close()
+
+
+@pytest.mark.parametrize("items_kept", [0, 10_000])
+def test_a_first_build_of_several_chunks_is_packed_as_it_is_read(db, monkeypatch, items_kept):
+    for module in (first_build, write_tidlists):
+        monkeypatch.setattr(module, "CHUNK_BITS", 8)
+    monkeypatch.setattr(first_build, "_MOST_ITEMS_KEPT", items_kept)
+    rng, packed, pack = random.Random(0), [], first_build._pack
+    monkeypatch.setattr(first_build, "_pack", lambda *given: packed.append(given) or pack(*given))
+    rows = [(rng.sample("abcde", rng.randint(0, 3)), rng.randint(1, 28)) for _ in range(1000)]
+    with fpstore.create(db.target, min_count=10) as store:
+        store.insert([row[0] for row in rows], occurred_at=[f"2020-01-{day:02}" for _, day in rows])
+        assert store.set(window="15d", as_of="2020-01-20").inserted == sum(5 <= day <= 20 for _, day in rows)
+        assert len(packed) == 4 and store.verify().problems == ()
+        db.assert_exact([basket for basket, day in rows if 5 <= day <= 20], 10)
+        store.sync(as_of="2020-01-27")
+        db.assert_exact([basket for basket, day in rows if 12 <= day <= 27], 10)
+        assert store.verify().problems == ()

@@ -101,7 +101,7 @@ class Checks:
         session, space = self.session, self.space
         numbers = np.sort(blocks.headers(session, space)[0])
         parts = blocks.whole_blocks(session, space, numbers)
-        expected = set[blocks.IndexRow]().union(*(blocks.index_rows(space, p.slots, p.keys) for p in parts))
+        expected = (row for p in parts for row in blocks.as_set(blocks.index_rows(space, p.slots, p.keys)))
         yield from _compare("fpstore_block_keys", blocks.stored_index(session, space), expected)
         copy = self.workspace.copy(session, space)
         slots = copy.slots_in(session, space)

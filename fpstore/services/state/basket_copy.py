@@ -38,9 +38,8 @@ _FEW_BASKETS = SLOTS // 4
 _SHRUNK = np.searchsorted([0, SLOTS // 8, SLOTS // 2], np.arange(SLOTS + 1))
 _MOST_ITEMS_KEPT = 1 << 25
 _BLOCKS_IN_A_WRITE = 1 << 10
+_SLOTS_AT_A_TIME = 1 << 22
 _IN_A_BLOCK = np.arange(SLOTS)
-_BY_SLOT = ("_states", "_is_written", "_keys", "_times", "_starts", "_sizes")
-_BY_BLOCK = ("_held", "_is_read", "_is_open", "_headers")
 
 
 class Moves(NamedTuple):
@@ -62,14 +61,14 @@ class BasketCopy:
         if len(counted) != space.transactions:
             raise damaged()
         self._waiting, self._has_headers = waiting, False
-        self._block_count = count = max(
-            (slots.max() >> SLOT_BITS) + 1 if slots else 0 for slots in (counted, waiting)
-        )
-        self._states, self._headers = np.zeros(count * SLOTS, np.uint8), np.zeros(count, HEADER)
-        self._states[np.frombuffer(counted.to_array(), np.uint32)] = COUNTED
-        self._states[slot_array(waiting)] = WAITING
-        self._held, self._is_open = np.zeros(count, np.int64), np.zeros(count, np.bool_)
-        self._recount(slice(count))
+        self._block_count = 0
+        self._states, self._headers = np.zeros(0, np.uint8), np.zeros(0, HEADER)
+        self._held, self._is_open = np.zeros(0, np.int64), np.zeros(0, np.bool_)
+        self._make_room(max((slots.max() >> SLOT_BITS) + 1 if slots else 0 for slots in (counted, waiting)))
+        for state, slots in ((COUNTED, counted), (WAITING, waiting)):
+            for start in range(0, len(slots), _SLOTS_AT_A_TIME):
+                self._states[slot_array(slots[start : start + _SLOTS_AT_A_TIME])] = state
+        self._recount(slice(self._block_count))
         self._forget_blocks()
 
     def _forget_blocks(self) -> None:
@@ -82,7 +81,7 @@ class BasketCopy:
 
     def _recount(self, numbers: Array | slice) -> None:
         states = self._states.reshape(-1, SLOTS)[numbers]
-        self._held[numbers] = held = (states != FREE).sum(axis=1)
+        self._held[numbers] = held = np.count_nonzero(states, axis=1)
         self._is_open[numbers] = (held <= _FEW_BASKETS) | (states[:, -1] == FREE)
 
     @property
@@ -228,14 +227,12 @@ class BasketCopy:
             self._forget_blocks()
 
     def _make_room(self, block_count: int) -> None:
-        if block_count > (room := len(self._held)):
-            size = block_count + block_count // 4
-            for names, scale in ((_BY_SLOT, SLOTS), (_BY_BLOCK, 1)):
-                for name in names:
-                    old = getattr(self, name)
-                    setattr(self, name, new := np.zeros(size * scale, old.dtype))
-                    new[: len(old)] = old
-            self._is_read[room:] = True
+        """Growing forgets the blocks, since copying their arrays would take memory for every slot."""
+        if block_count > len(self._held):
+            room = block_count + block_count // 4 + 8
+            self._states, self._headers = resized(self._states, room * SLOTS), resized(self._headers, room)
+            self._held, self._is_open = resized(self._held, room), resized(self._is_open, room)
+            self._forget_blocks()
         self._block_count = max(self._block_count, block_count)
 
     def _write_blocks(self, writer: Writer, space: Space, numbers: Array) -> None:

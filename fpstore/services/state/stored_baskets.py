@@ -1,6 +1,6 @@
 """The stored baskets as the engine's source, for a process that does not hold them in memory."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Any
@@ -22,6 +22,7 @@ from fpstore.storage.tables.tidlists import EVERY_BASKET, TidLists, bitmap_of, s
 
 # Rough costs in microseconds; only their ratios matter.
 _A_ROUND, _A_BLOB, _A_BLOB_SLOT, _A_BLOCK, _A_BASKET_IN_BULK = 100, 150, 0.005, 25, 0.5
+_MOST_BASKETS_HELD = 20_000_000
 
 # Grows a tree from stored baskets on a cluster.
 Grower = Callable[..., Any]
@@ -101,13 +102,22 @@ class StoredBaskets:
 
     def prefers_everything(self, items: int) -> bool:
         self._expense.spent += _A_ROUND + items * _A_BLOB
-        return not self._grow and self._expense.spent > _A_BASKET_IN_BULK * self.space.transactions
+        fits = not self._grow and self.space.transactions <= _MOST_BASKETS_HELD
+        return fits and self._expense.spent > _A_BASKET_IN_BULK * self.space.transactions
 
     def everything(self) -> Batch:
         if not self.space.transactions:
             return self.batch
         self._expense.spent += _A_BASKET_IN_BULK * self.space.transactions
         return self._in_slots(self.slots)
+
+    def parts(self) -> Iterator[Batch]:
+        """All of them, some at a time."""
+        arriving = self.batch.arriving
+        for part in blocks.parts(self._session, self.space, self.slots - bitmap_of(arriving.slots)):
+            check_intact(batch := Baskets.from_stored(part).batch, self._item_count)
+            yield batch
+        yield arriving
 
     def slots_with(self, item: int) -> Array:
         slots = self.tidlists.of_item(item)

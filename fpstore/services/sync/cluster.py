@@ -23,16 +23,19 @@ from fpstore.services.state.context import Context, NotCompiled, Progress
 from fpstore.services.state.item_ids import ItemIds
 from fpstore.services.state.keyed_baskets import Admission, Baskets
 from fpstore.services.state.live_space import LiveSpace
-from fpstore.services.state.stored_baskets import StoredBaskets, events_of, read_baskets
-from fpstore.services.sync.basket_diff import Extent, highest_key
+from fpstore.services.state.stored_baskets import StoredBaskets, read_baskets
+from fpstore.services.sync.basket_diff import Extent
+from fpstore.services.sync.first_build import FirstBuild, counted, extent_of, joined_extent, window_end
 from fpstore.services.sync.pending import Pending, Task
 from fpstore.services.sync.read_source import admission_of
+from fpstore.services.sync.write_tidlists import write_tidlists
 from fpstore.storage.postgresql.ranges import SharedSnapshot, key_ranges
 from fpstore.storage.session import Session
 from fpstore.storage.source.reader import Selection, reader_of
 from fpstore.storage.tables import blocks, tidlists
-from fpstore.storage.tables.block_format import HIGHEST, SLOTS, encode
+from fpstore.storage.tables.block_format import SLOTS, encode
 from fpstore.storage.tables.spaces import Space
+from fpstore.storage.writes import Writes
 
 _SLOTS_IN_A_RANGE = 1 << 18
 
@@ -59,12 +62,7 @@ class Cluster:
     def submit(self, function: Any, *arguments: Any) -> Any:
         return self.client.submit(function, *arguments, pure=False)
 
-    @staticmethod
-    def can_build(task: Task) -> bool:
-        """A window of the last N baskets is small, and only one process can tell which they are."""
-        return not (task.space.is_built or task.space.highest_key is not None or task.settings.window.size)
-
-    def read(self, task: Task, item_ids: ItemIds) -> "RemoteDiff":
+    def read(self, task: Task, item_ids: ItemIds) -> "RemoteBuild":
         """A space's whole source, in parts on the workers."""
         source, session = self._pending.head.source, self._pending.reader.session
         read = partial(
@@ -76,7 +74,7 @@ class Cluster:
         )
         conditions = key_ranges(session, source, 2 * sum(self.client.nthreads().values()))
         ranges = [self.submit(partial(read, condition)) for condition in conditions]
-        end = task.span.end if task.span else HIGHEST
+        end = window_end(task)
         outlines: list[_Outline] = self.client.gather([self.submit(_outline, part, end) for part in ranges])
         # Each part begins a block.
         first_slots = accumulate((-(-outline.size // SLOTS) * SLOTS for outline in outlines), initial=0)
@@ -87,12 +85,9 @@ class Cluster:
             )
             for part, o, first in zip(ranges, outlines, first_slots, strict=False)
         ]
-        counted, oldest, waiting, _, keys = zip(*(outline.extent for outline in outlines), strict=True)
-        extent = Extent(
-            sum(counted), _least(oldest) if task.span else None, _least(waiting), False, _least(keys, max)
-        )
+        extent = joined_extent(task, [outline.extent for outline in outlines])
         set_aside = {key: reason for outline in outlines for key, reason in outline.set_aside.items()}
-        return RemoteDiff(task._replace(reads_everything=True), extent, set_aside, self, session, parts, end)
+        return RemoteBuild(task._replace(reads_everything=True), extent, set_aside, self, session, parts)
 
     def grow(
         self, baskets: StoredBaskets, item_count: int, seed: Array, levels: Levels, allowance: Allowance
@@ -110,10 +105,6 @@ class Cluster:
     def close(self) -> None:
         if isinstance(self._scheduler, str) and "_connection" in vars(self):
             self._connection.close()
-
-
-def _least(values: tuple[int | None, ...], choose: Any = min) -> int | None:
-    return choose((value for value in values if value is not None), default=None)
 
 
 def _compile_on(scheduler: Any) -> None:
@@ -203,10 +194,7 @@ class _Outline(NamedTuple):
 
 
 def _outline(part: _Range, end: int) -> _Outline:
-    times = part.baskets.times
-    oldest = [int(each.min()) if len(each) else None for each in (times[times <= end], times[times > end])]
-    extent = Extent(int((times <= end).sum()), oldest[0], oldest[1], False, highest_key(part.baskets.keys))
-    return _Outline(part.baskets.size, extent, part.names, part.set_aside)
+    return _Outline(part.baskets.size, extent_of(part.baskets, end), part.names, part.set_aside)
 
 
 def _placed(part: _Range, names: list[str], ids: list[int], first_slot: int) -> Baskets:
@@ -216,41 +204,32 @@ def _placed(part: _Range, names: list[str], ids: list[int], first_slot: int) -> 
     return baskets._replace(itemsets=itemsets, slots=np.arange(first_slot, first_slot + baskets.size))
 
 
-def _counted(baskets: Baskets, end: int) -> Batch:
-    return baskets.where(baskets.times <= end).batch
-
-
 @dataclass(frozen=True)
-class RemoteDiff:
-    """A first build's baskets, as futures of parts. Those from after `end` wait."""
+class RemoteBuild(FirstBuild):
+    """`parts` are futures of the baskets."""
 
-    task: Task
-    extent: Extent
-    set_aside: dict[Key, str]
     cluster: Cluster
     session: Session
     parts: list[Any]
-    end: int
 
-    def build(self, live: LiveSpace, item_count: int) -> StoredBaskets:
-        """Returns the baskets as they will be once `write_baskets` has run."""
-        batches = [self.cluster.submit(_counted, part, self.end) for part in self.parts]
+    def build(self, session: Session, live: LiveSpace, item_count: int) -> StoredBaskets:
+        batches = [self.cluster.submit(counted, part, window_end(self.task)) for part in self.parts]
         grow = partial(grow_on_cluster, self.cluster.client, batches, item_count, live.engine.seed)
         live.engine.build_with(grow, self.extent.transactions, item_count, self.task.settings)
         written = replace(self.task.space, transactions=self.extent.transactions)
-        return live.stored_baskets(self.session, written, grow=self.cluster.grow)
+        return live.stored_baskets(session, written, grow=self.cluster.grow)
 
-    def write_baskets(self, progress: Progress) -> None:
+    def write_baskets(self, writes: Writes, progress: Progress) -> None:
         """At once and part by part, so that this process never holds them all."""
-        session, space, waiting = self.session, self.task.space, BitMap()
+        session, space, end, waiting = self.session, self.task.space, window_end(self.task), BitMap()
         for number, part in enumerate(self.parts):
             progress("Writing baskets", number, len(self.parts))
             baskets = part.result()
             blocks.save(session, space, *encode(baskets.to_stored()))
-            blocks.change_index(session, set(), blocks.index_rows(space, baskets.slots, baskets.keys))
-            tidlists.apply_events(session, session, space, events_of(_counted(baskets, self.end)))
-            waiting |= tidlists.bitmap_of(baskets.slots[baskets.times > self.end])
-        blocks.save_waiting_slots(session, space, waiting)
+            blocks.add_to_index(session, blocks.index_rows(space, baskets.slots, baskets.keys))
+            write_tidlists(session, session, space, counted(baskets, end))
+            waiting |= tidlists.bitmap_of(baskets.slots[baskets.times > end])
+        blocks.save_waiting_slots(writes, space, waiting)
 
 
 def _read_copy(snapshot: SharedSnapshot, space: Space, item_count: int, slots: BitMap) -> Batch:

@@ -21,11 +21,12 @@ from fpstore.services.state.stored_baskets import StoredBaskets
 from fpstore.services.state.workspace import Workspace
 from fpstore.services.sync.basket_diff import BasketDiff
 from fpstore.services.sync.checkpoint import checkpointed
+from fpstore.services.sync.first_build import FirstBuild
 from fpstore.storage.session import ROWS_AT_A_TIME, Session
 from fpstore.storage.tables.spaces import Space
 
 if TYPE_CHECKING:
-    from fpstore.services.sync.cluster import Cluster, RemoteDiff
+    from fpstore.services.sync.cluster import Cluster
 
 
 @dataclass(frozen=True)
@@ -46,18 +47,18 @@ def apply(
     context: Context,
     session: Session,
     workspace: Workspace,
-    diff: "BasketDiff | RemoteDiff",
+    diff: BasketDiff | FirstBuild,
     cluster: "Cluster | None" = None,
     old_row_keys: Array | None = None,
 ) -> Update | None:
     """None if the patterns cannot change. `old_row_keys` keep the ids of classes that are built anew."""
     old, settings, item_count = diff.task.space, diff.task.settings, workspace.item_ids.size
-    is_local = isinstance(diff, BasketDiff)
+    is_a_batch = isinstance(diff, BasketDiff)
     batch = diff.batch if isinstance(diff, BasketDiff) else NO_BASKETS
-    has_baskets = len(batch.slots) if is_local else diff.extent.transactions
-    if not (has_baskets or (old.is_built and settings != old.settings)):
+    size = len(batch.slots) if is_a_batch else diff.extent.transactions
+    if not (size or (old.is_built and settings != old.settings)):
         return None
-    if len(batch.slots) > ROWS_AT_A_TIME or settings.threshold != old.settings.threshold:
+    if size > ROWS_AT_A_TIME or settings.threshold != old.settings.threshold:
         context.progress("Finding patterns", 0, None)
     # A first batch is all here already, and workers would still see a copy that a repair has cleared.
     grow = cluster.grow if cluster and old.is_built else None
@@ -66,17 +67,17 @@ def apply(
         baskets = live.stored_baskets(session, old, batch, grow)
         live.engine.update(batch, item_count, settings, baskets)
     else:
-        baskets = diff.build(live, item_count)
+        baskets = diff.build(session, live, item_count)
 
     space = next_space(diff, live, len(batch.slots))
     difference = describe_update(context, session, workspace.item_ids, live.engine, batch, old, space.version)
-    if not is_local:
+    if not is_a_batch:
         difference.started_from_nothing()
     rows = live.classes.follow(old_row_keys), live.border.follow()
     return Update(old, space, batch, live, difference, baskets, *rows)
 
 
-def next_space(diff: "BasketDiff | RemoteDiff", live: LiveSpace | None = None, batch_size: int = 0) -> Space:
+def next_space(diff: BasketDiff | FirstBuild, live: LiveSpace | None = None, batch_size: int = 0) -> Space:
     """The space after the sync. `live` is its engine, if that was updated."""
     old, settings, span, _ = diff.task
     space = replace(

@@ -3,9 +3,10 @@
 Nothing here changes a table or an engine.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
+from itertools import chain, islice
 from typing import NamedTuple
 
 import numpy as np
@@ -19,6 +20,7 @@ from fpstore.services.state.workspace import Workspace
 from fpstore.services.sync import windows
 from fpstore.services.sync.basket_diff import BasketDiff, basket_diff
 from fpstore.services.sync.comparison import Comparison, Differing
+from fpstore.services.sync.first_build import FirstBuild, PackedBuild, in_chunks, is_first_build
 from fpstore.services.sync.pending import Pending, Task
 from fpstore.storage.session import ROWS_AT_A_TIME
 from fpstore.storage.source.reader import Selection
@@ -40,7 +42,7 @@ class SourceChanges(NamedTuple):
     """`keys` were queued. A space that has nothing to do has no diff."""
 
     keys: list[Key]
-    diffs: list[BasketDiff]
+    diffs: list[BasketDiff | FirstBuild]
 
 
 def admission_of(pending: Pending, task: Task) -> Admission:
@@ -53,11 +55,12 @@ class SourceRead:
     workspace: Workspace
     progress: Progress
     supposed: Supposed = field(default_factory=Supposed)
+    packs_first_builds: bool = False
 
     def changes(self, tasks: Sequence[Task], consume: bool) -> SourceChanges:
         queued = [task for task in tasks if not task.reads_everything]
         whole = [task for task in tasks if task.reads_everything]
-        keys, diffs = list[Key](), []
+        keys, diffs = list[Key](), list[BasketDiff | FirstBuild]()
         if queued:
             keys, found = self._of_queue(queued, consume)
             diffs = [diff for diff in found if isinstance(diff, BasketDiff)]
@@ -92,13 +95,35 @@ class SourceRead:
             found.append(self._diff(task, Differing(removed, added), set_aside) or task)
         return keys, found
 
-    def _of_everything(self, tasks: list[Task]) -> list[BasketDiff]:
-        diffs = []
-        for task, (differing, set_aside, is_cut) in zip(tasks, self.compare_everything(tasks), strict=True):
+    def _of_everything(self, tasks: list[Task]) -> list[BasketDiff | FirstBuild]:
+        # Partners and classes' TID-lists are made from all the baskets at once.
+        firsts = [
+            t for t in tasks if is_first_build(t) and not (t.settings.partners or t.settings.class_tidlists)
+        ]
+        firsts = firsts if self.packs_first_builds else []
+        others = [task for task in tasks if task not in firsts]
+        diffs = list(map(self._first_build, firsts))
+        for task, (differing, set_aside, is_cut) in zip(others, self.compare_everything(others), strict=True):
             diff = self._diff(task, differing, set_aside)
             assert diff is not None
             diffs.append(replace(diff, extent=diff.extent._replace(reserve_is_cut=is_cut)))
         return diffs
+
+    def _first_build(self, task: Task) -> BasketDiff | FirstBuild:
+        set_aside: dict[Key, str] = {}
+        chunks = in_chunks(self._whole_source(task, set_aside))
+        first = list(islice(chunks, 2))
+        if len(first) > 1:
+            return PackedBuild.of(task, chain(first, chunks), set_aside)
+        diff = self._diff(task, Differing(NONE.slots, first[0]), set_aside)
+        assert diff is not None
+        return diff
+
+    def _whole_source(self, task: Task, set_aside: dict[Key, str]) -> Iterator[Baskets]:
+        done = 0
+        for (rows,) in self.pending.reader.everything([Selection.of(task.settings)]):
+            yield self._parse(task, rows, set_aside)
+            self.progress("Reading baskets", done := done + len(rows), None)
 
     def compare_everything(
         self, tasks: Sequence[Task], only_newest: bool = True

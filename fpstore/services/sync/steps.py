@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from contextlib import ExitStack
-from typing import TYPE_CHECKING
 
 from fpstore.engine.kernels.layout import Array
 from fpstore.model.changes import Changes
@@ -11,15 +10,12 @@ from fpstore.services.query.support import unchanged
 from fpstore.services.state.context import Context
 from fpstore.services.state.gc_tuning import seldom_collecting
 from fpstore.services.sync import psm
-from fpstore.services.sync.basket_diff import BasketDiff
+from fpstore.services.sync.first_build import is_first_build
 from fpstore.services.sync.item_gc import collect_items
 from fpstore.services.sync.pending import Pending, Task
 from fpstore.services.sync.read_source import SourceRead
 from fpstore.services.sync.write import Outcome, write
 from fpstore.storage.tables.spaces import Space
-
-if TYPE_CHECKING:
-    from fpstore.services.sync.cluster import RemoteDiff
 
 
 def bring_up_to_date(
@@ -37,12 +33,12 @@ def bring_up_to_date(
             from fpstore.services.sync.cluster import cluster_for
 
             cluster = stack.enter_context(cluster_for(context, pending))
-        remote = [task for task in tasks if cluster and cluster.can_build(task)]
+        remote = [task for task in tasks if cluster and is_first_build(task)]
         local = [task for task in tasks if task not in remote] if remote else tasks
 
         # 1. Read the difference between the source and each space's copy.
-        keys, local_diffs = SourceRead(pending, workspace, context.progress).changes(local, consume=True)
-        diffs: list[BasketDiff | RemoteDiff] = [*local_diffs]
+        read = SourceRead(pending, workspace, context.progress, packs_first_builds=True)
+        keys, diffs = read.changes(local, consume=True)
         if remote:
             context.progress("Finding patterns on the cluster", 0, None)
         diffs += (cluster.read(task, workspace.item_ids) for task in remote if cluster)

@@ -6,34 +6,33 @@ They are all prepared first, while the session still reads the state before the 
 import time
 from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from fpstore.model.source import Key
 from fpstore.services.state.context import Progress
 from fpstore.services.state.item_ids import ItemIds
-from fpstore.services.state.stored_baskets import events_of
+from fpstore.services.state.stored_baskets import events_of, net_batch
 from fpstore.services.state.workspace import Workspace
 from fpstore.services.sync.basket_diff import BasketDiff
 from fpstore.services.sync.catalogue import write_catalogue
+from fpstore.services.sync.first_build import FirstBuild
 from fpstore.services.sync.partners import write_partners
 from fpstore.services.sync.pending import Pending
 from fpstore.services.sync.psm import Update
 from fpstore.services.sync.write_patterns import PatternWriter
 from fpstore.services.sync.write_rules import write_rules
+from fpstore.services.sync.write_tidlists import write_tidlists
 from fpstore.storage import neighbours
 from fpstore.storage.session import ROWS_AT_A_TIME, Busy, Session
-from fpstore.storage.tables import history, journal, set_aside, spaces, tidlists
+from fpstore.storage.tables import history, journal, set_aside, spaces
 from fpstore.storage.tables.spaces import Space
 from fpstore.storage.writes import Writer, Writes
-
-if TYPE_CHECKING:
-    from fpstore.services.sync.cluster import RemoteDiff
 
 
 class Outcome(NamedTuple):
     """One space's part of a sync: its baskets' difference, its next state and its patterns' difference."""
 
-    diff: "BasketDiff | RemoteDiff"
+    diff: BasketDiff | FirstBuild
     space: Space
     update: Update | None
 
@@ -48,7 +47,6 @@ def write(
 ) -> str:
     """Returns the store's new token. `keys` were queued, and `stopped` says which limit each space passed."""
     reader, head, session, writes = pending.reader, pending.head, pending.reader.session, Writes()
-    reader.write_consumed(writes)
     workspace.item_ids.save(session, writes)
     if head.has_set_aside:
         set_aside.forget(writes, keys)
@@ -58,8 +56,7 @@ def write(
                 progress("Writing baskets", 0, None)
             workspace.copy(session, diff.task.space).apply(session, writes, diff.task.space, diff.moves)
         else:
-            session.apply(writes)
-            diff.write_baskets(progress)
+            diff.write_baskets(writes, progress)
             workspace.forget_copy(space)
         if diff.task.reads_everything and head.has_set_aside:
             spaces.clear_tables(writes, space, "set_aside")
@@ -76,6 +73,7 @@ def write(
 
     if session.start_writing() and spaces.read_token(session) != head.token:
         raise Busy
+    reader.write_consumed(session)
     session.apply(writes)
     if head.fingerprint not in (None, pending.health.fingerprint):
         # The source may have got row-level security.
@@ -98,7 +96,12 @@ def _write_update(
     has_snapshot = space.snapshot_version == space.version
     if space.tidlists_version == space.version:
         journalled = journal.events_after(session, old, old.tidlists_version)
-        tidlists.apply_events(session, writes, space, journalled.followed_by(events))
+        net = (
+            net_batch(journalled.followed_by(events), item_ids.size)
+            if len(journalled.slots)
+            else update.batch
+        )
+        write_tidlists(session, writes, space, net)
     if old.is_built:
         journal.append(writes, space, events, b"" if has_snapshot else live.births())
     if has_snapshot:

@@ -35,11 +35,8 @@ class _Journal:
         events = journal.events_after(session, space, after, until)
         sizes = (run.inserted + run.deleted for run in runs if after < run.version <= until)
         self._ends = dict(enumerate(accumulate(sizes, initial=0), after))
-        order = np.argsort(events.items)
-        rows, sorted_ids = np.repeat(np.arange(len(events.sizes)), events.sizes)[order], events.items[order]
         ids = items.ids_of(session, list(set(chain.from_iterable(wanted))))
-        starts, ends = (np.searchsorted(sorted_ids, [*ids.values()], side) for side in ("left", "right"))
-        places = {name: bitmap_of(rows[a:b]) for name, a, b in zip(ids, starts, ends, strict=True)}
+        places = dict(zip(ids, map(bitmap_of, events.rows_with(list(ids.values()))), strict=True))
         self._gains = Gains.from_places(places, bitmap_of(np.flatnonzero(events.arrives)))
 
     def gain(self, itemset: Items, after: int, until: int) -> int:

@@ -18,6 +18,7 @@ from fpstore.model.threshold import Threshold
 from fpstore.model.timeline import SweepPoint
 from fpstore.model.times import to_micros
 from fpstore.services.state.context import Context
+from fpstore.services.sync.basket_diff import BasketDiff
 from fpstore.services.sync.pending import Pending, Task
 from fpstore.services.sync.psm import describe_update
 from fpstore.services.sync.read_source import SourceRead, Supposed
@@ -137,7 +138,7 @@ def _last_keys(space: Space, count: int) -> Sequence[Key]:
 def _try(context: Context, read: SourceRead, task: Task, supposition: Supposition) -> _Outcome:
     space, workspace, session = task.space, read.workspace, read.pending.reader.session
     diffs = read.changes([task], consume=False).diffs
-    batch = diffs[0].batch if diffs else NO_BASKETS
+    batch = next((diff.batch for diff in diffs if isinstance(diff, BasketDiff)), NO_BASKETS)
     if supposition.delete and not context.source.is_attached:
         leaving = set(workspace.copy(session, space).keys(batch.slots[: batch.deleted]).tolist())
         _found(read.pending.reader, [key for key in supposition.delete if key not in leaving])

@@ -4,7 +4,7 @@ A statement whose result nobody reads can be *held back*, to travel with the nex
 """
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import lru_cache
 from itertools import accumulate, chain, count
 from typing import Any
@@ -44,6 +44,8 @@ class PostgresqlSession(Session):
     def __init__(self, connection: Connection, known: Known, is_joined: bool = False) -> None:
         super().__init__(connection, known, is_joined)
         self.held: list[str] = []
+        # Is told if the next statement finds no table.
+        self.on_missing_table: Callable[[psycopg.Error], None] | None = None
         self._holds_writes = self._has_answered = False
 
     def execute(self, sql: str, *parameters: Any, binary: bool = False) -> Any:
@@ -52,10 +54,15 @@ class PostgresqlSession(Session):
         cursor = psycopg.RawCursor(self.driver, row_factory=psycopg.rows.tuple_row)
         if self.held:
             sql, parameters, self.held = ";\n".join([*self.held, self._bound(sql, parameters)]), (), []
+        explain, self.on_missing_table = self.on_missing_table, None
         try:
             cursor.execute(
                 _numbered(sql) if parameters else sql, parameters or None, prepare=False, binary=binary
             )
+        except (psycopg.errors.UndefinedTable, psycopg.errors.InvalidSchemaName) as error:
+            if explain:
+                explain(error)
+            raise
         except psycopg.OperationalError as error:
             # It died while it lay in the pool. Finding that out beforehand would cost a round trip.
             if self.driver.closed and not (self._has_answered or self.is_joined):

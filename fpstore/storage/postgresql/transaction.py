@@ -57,14 +57,17 @@ class PostgresqlTransaction(Transaction):
         session.held.append(GIVE_WAY)
         if source and mode in ("sync", "write"):
             session.held.append(lock_source(source))
-        try:
+        session.on_missing_table = self._explain_missing_table
+        if mode != "sync":
             session.send_held()
-        except (psycopg.errors.UndefinedTable, psycopg.errors.InvalidSchemaName) as error:
-            assert source is not None
-            is_gone = "fpstore_lock" in error.diag.message_primary if error.diag.message_primary else False
-            if not (is_gone or session.is_joined) and self._was_attached_anew():
+
+    def _explain_missing_table(self, error: psycopg.Error) -> None:
+        if source := self.session.known.source:
+            if "fpstore_" in (error.diag.message_primary or ""):
+                raise StoreError("the store was uninstalled") from error
+            if not self.session.is_joined and self._was_attached_anew():
                 raise Busy from error
-            raise StoreError("the store was uninstalled" if is_gone else missing_source(source)) from error
+            raise StoreError(missing_source(source)) from error
 
     def _was_attached_anew(self) -> bool:
         known = self.session.known

@@ -11,7 +11,7 @@ from collections.abc import Iterable, Iterator, Sequence
 import numpy as np
 from pyroaring import BitMap
 
-from fpstore.storage.session import SPACE_IDS, Session
+from fpstore.storage.session import ROWS_AT_A_TIME, SPACE_IDS, Session
 from fpstore.storage.tables.block_format import (
     HEADER,
     SLOT_BITS,
@@ -26,9 +26,6 @@ from fpstore.storage.tables.tidlists import EVERY_BASKET, TidLists, slot_array
 from fpstore.storage.writes import Writer
 
 _BLOCKS_AT_A_TIME = 1 << 10
-
-# A row of the index: a bucket of keys, and the id of a block that has some key in it.
-IndexRow = tuple[int, int]
 
 
 def counted_slots(session: Session, space: Space) -> BitMap:
@@ -117,24 +114,45 @@ def delete(writer: Writer, space: Space, numbers: Iterable[int]) -> None:
     )
 
 
-def index_rows(space: Space, slots: Array, keys: Array) -> set[IndexRow]:
-    buckets, ids = buckets_of(keys), (slots >> SLOT_BITS) + space.first_id
-    differs = np.ones(len(slots), np.bool_)
-    differs[1:] = (buckets[1:] != buckets[:-1]) | (ids[1:] != ids[:-1])
-    return set(zip(buckets[differs].tolist(), ids[differs].tolist(), strict=True))
+def index_rows(space: Space, slots: Array, keys: Array) -> Array:
+    """Each is a bucket of keys, and the id of a block that has some key in it. They may repeat."""
+    rows = np.empty((len(slots), 2), np.int64)
+    rows[:, 0], rows[:, 1] = buckets_of(keys), (slots >> SLOT_BITS) + space.first_id
+    return _without_runs(rows)
 
 
-def change_index(writer: Writer, old: set[IndexRow], new: set[IndexRow]) -> None:
-    writer.write_integers(
-        "DELETE FROM fpstore_block_keys WHERE (bucket, block_id) IN (VALUES ?)", sorted(old - new)
-    )
-    if added := sorted(new - old):
-        writer.insert_rows("fpstore_block_keys", ["bucket", "block_id"], added, len(added))
+def _without_runs(rows: Array) -> Array:
+    differs = np.ones(len(rows), np.bool_)
+    differs[1:] = (rows[1:, 0] != rows[:-1, 0]) | (rows[1:, 1] != rows[:-1, 1])
+    return rows[differs]
 
 
-def stored_index(session: Session, space: Space) -> set[IndexRow]:
+def as_set(rows: Array) -> set[tuple[int, ...]]:
+    return set(map(tuple, rows.tolist()))
+
+
+def add_to_index(writer: Writer, rows: Array) -> None:
+    if len(rows):
+        rows = _without_runs(rows[np.lexsort(rows.T[::-1])])
+        # As an array, a row waits in a tenth of the room.
+        later = (
+            row for part in np.array_split(rows, len(rows) // ROWS_AT_A_TIME + 1) for row in part.tolist()
+        )
+        writer.insert_rows("fpstore_block_keys", ["bucket", "block_id"], later, len(rows))
+
+
+def change_index(writer: Writer, old: Array, new: Array) -> None:
+    if not len(old):
+        add_to_index(writer, new)
+    elif (before := as_set(old)) != (after := as_set(new)):
+        statement = "DELETE FROM fpstore_block_keys WHERE (bucket, block_id) IN (VALUES ?)"
+        writer.write_integers(statement, sorted(before - after))
+        add_to_index(writer, np.array(list(after - before), np.int64))
+
+
+def stored_index(session: Session, space: Space) -> list[tuple[int, ...]]:
     query = "SELECT bucket, block_id FROM fpstore_block_keys WHERE block_id BETWEEN ? AND ?"
-    return set(session.rows(query, *space.id_range))
+    return session.rows(query, *space.id_range)
 
 
 def that_may_hold(session: Session, spaces: Sequence[Space], keys: Array) -> dict[int, Array]:

@@ -4,7 +4,7 @@ One journal row stands in for rewriting many blobs and the engine's snapshot, wh
 then. It also lets the history count any itemset as of an earlier version.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -39,11 +39,13 @@ class Events(NamedTuple):
     def followed_by(self, later: "Events") -> "Events":
         return Events(*map(np.concatenate, zip(self, later, strict=True))) if len(self.slots) else later
 
-    def slots_with(self, item: int) -> Any:
-        return self.slots[self.rows_with(item)]
-
-    def rows_with(self, item: int) -> Any:
-        return np.searchsorted(np.cumsum(self.sizes), np.flatnonzero(self.items == item), side="right")
+    def rows_with(self, items: Sequence[int]) -> list[Any]:
+        """For each item, the places of the baskets that hold it."""
+        cells = np.flatnonzero(self.items == items[0] if len(items) == 1 else np.isin(self.items, items))
+        cells = cells[np.argsort(self.items[cells], kind="stable")]
+        rows, found = np.searchsorted(np.cumsum(self.sizes), cells, side="right"), self.items[cells]
+        starts, ends = (np.searchsorted(found, items, side).tolist() for side in ("left", "right"))
+        return [rows[start:end] for start, end in zip(starts, ends, strict=True)]
 
 
 def append(writer: Writer, space: Space, events: Events, births: bytes) -> None:
