@@ -8,7 +8,7 @@ from statistics import geometric_mean, mean
 from benchmarks.baselines import ClassBaseline, other_miners
 from benchmarks.report import draw_ratios, print_section, ratio
 from benchmarks.subjects import LEVELS, Bench, check
-from benchmarks.workloads import WORKLOADS, parser_for, read_workload
+from benchmarks.workloads import WORKLOADS, as_text, parser_for, read_workload
 from fpstore.model.threshold import Threshold
 
 # (share of the baskets in a batch, batches in a round, rounds); a round starts from a new build.
@@ -16,9 +16,9 @@ from fpstore.model.threshold import Threshold
 BATCHES = {"one basket": (0, 200, 1), "0.1%": (0.001, 120, 1), "1%": (0.01, 20, 1), "10%": (0.1, 1, 2)}
 COLUMNS = [f"{sign} {size}" for size in BATCHES for sign in "+-"] + ["threshold", "build"]
 TARGETS = {
-    "engine": (1000, 150, 40, 8, 4, 2),
-    "sqlite": (200, 60, 20, 5, 3, 1.5),
-    "postgresql": (45, 14, 6, 3, 2, 1),
+    "engine": (1500, 250, 60, 18, 12, 2.7),
+    "sqlite": (450, 140, 40, 15, 10, 2.7),
+    "postgresql": (200, 85, 30, 11, 7, 2),
 }
 
 
@@ -70,7 +70,7 @@ def main():
     parser.add_argument("--others", action="store_true", help="time rusket and mlxtend too")
     parser.add_argument("--chart", type=Path, help="where to draw the ratios")
     arguments = parser.parse_args()
-    data = {name: read_workload(arguments.data_folder, name) for name in arguments.workloads}
+    data = {name: as_text(read_workload(arguments.data_folder, name)) for name in arguments.workloads}
     shares = {name: f"{float(WORKLOADS[name][:-1]) * arguments.scale:g}%" for name in data}
     baselines, panels = {name: ClassBaseline() for name in data}, {}
     gc.freeze()

@@ -11,7 +11,7 @@ from benchmarks.baselines import ClassBaseline
 from benchmarks.report import print_section, ratio
 from benchmarks.subjects import LEVELS, Bench, check, megabytes
 from benchmarks.timing import timed
-from benchmarks.workloads import WORKLOADS, parser_for, read_workload, workload_path
+from benchmarks.workloads import WORKLOADS, as_text, parser_for, read_workload, workload_path
 from fpstore.model.threshold import Threshold
 from tests.clients import Client
 
@@ -50,9 +50,7 @@ def processes_and_size(bench, data, folder):
                 load = processes.command("load", target, workload_path(folder, name), "--min-support", share)
                 client = Client(target)
                 sizes = "{:.0f} + {:.0f} MiB".format(*megabytes(client))
-                client.insert(
-                    [list(map(str, b)) for b in random.Random(0).sample(data[name], len(data[name]) // 1000)]
-                )
+                client.insert(random.Random(0).sample(data[name], len(data[name]) // 1000))
                 cold = processes.command("sync", target)
                 script = processes.python(processes.REMINE, target, share, *baseline.miners)
                 client.close()
@@ -88,22 +86,10 @@ def start_up(bench, data, folder):
             )
             for row, (name, *rest) in zip(rows, commands, strict=True):
                 row.append(f"{best(processes.command, name, target, *rest) / floor:.2f}")
-    with tempfile.TemporaryDirectory() as cache, bench.database("sqlite") as target:
-        load = (
-            "load",
-            target,
-            workload_path(folder, "mushroom"),
-            "--min-support",
-            "30%",
-            "--min-confidence",
-            "50%",
+    with tempfile.TemporaryDirectory() as cache:
+        note = (
+            f"Compiling everything takes {processes.command('compile', NUMBA_CACHE_DIR=cache).seconds:.1f} s."
         )
-        compiling = (
-            processes.command(*load, NUMBA_CACHE_DIR=cache).seconds
-            + processes.command(*load, NUMBA_CACHE_DIR=cache).seconds
-        )
-        updating = processes.command("set", target, "--min-support", "25%", NUMBA_CACHE_DIR=cache).seconds
-    note = f"With an empty cache: two loads {compiling:.1f} s, then a first update {updating:.1f} s."
     print_section(
         f"Start-up on retail, as a multiple of importing SQLAlchemy ({floor:.2f} s)",
         ["command", *DATABASES],
@@ -197,7 +183,7 @@ def main():
     parser = parser_for("python -m benchmarks.conditions", __doc__)
     parser.add_argument("--only", nargs="+", choices=PARTS, default=list(PARTS))
     arguments = parser.parse_args()
-    data = {name: read_workload(arguments.data_folder, name) for name in arguments.workloads}
+    data = {name: as_text(read_workload(arguments.data_folder, name)) for name in arguments.workloads}
     gc.freeze()
     with Bench() as bench:
         bench.warm_up(LEVELS)

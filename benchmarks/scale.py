@@ -50,6 +50,8 @@ def measure(bench, level, path, size, later):
                     > 1
                 ):
                     raise MismatchError(f"{view} differs from the baseline's")
+            # The baseline's tables are a change of schema, after which a sync compares everything.
+            store.sync()
             inserts, deletes = [], []
             for basket in later[3 * step :]:
                 store.insert([basket])
@@ -57,6 +59,8 @@ def measure(bench, level, path, size, later):
             for tid in range(1, SINGLES + 1):
                 store.delete([tid])
                 deletes.append(timed(store.sync)[1])
+            store.uninstall()
+        first = processes.command("init", target, "--min-support", SHARE)
         client.close()
     singles = (f"{mean(times[1:]) * 1e3:.2f} ms" for times in (inserts, deletes))
     return [
@@ -65,6 +69,7 @@ def measure(bench, level, path, size, later):
         str(load),
         sizes,
         str(script),
+        f"{first}: {ratio(script.seconds / first.seconds)}",
         str(cold),
         ratio(script.seconds / cold.seconds),
         *singles,
@@ -73,7 +78,7 @@ def measure(bench, level, path, size, later):
 
 def main():
     parser = parser_for("python -m benchmarks.scale", __doc__)
-    parser.add_argument("--sizes", nargs="+", type=int, default=[100_000, 1_000_000, 2_000_000, 10_000_000])
+    parser.add_argument("--sizes", nargs="+", type=int, default=[100_000, 1_000_000, 10_000_000])
     parser.add_argument("--levels", nargs="+", choices=LEVELS[1:], default=LEVELS[1:])
     parser.add_argument("--data", choices=["generated", "retail"], default="generated")
     arguments, rows = parser.parse_args(), []
@@ -91,6 +96,7 @@ def main():
         "`load`",
         "source + store",
         "baseline script",
+        "first sync: ratio",
         "cold `sync` of 0.1%",
         "ratio",
     ]

@@ -26,6 +26,11 @@ def read_workload(data_folder: Path | str, name: str) -> list[list[int]]:
         return [list(map(int, line.split())) for line in lines]
 
 
+def as_text(baskets: list[list[int]]) -> list[list[str]]:
+    """As users have them: each occurrence of an item is a string of its own, as from a parser."""
+    return [list(map(str, basket)) for basket in baskets]
+
+
 def _data_folder(text: str) -> Path:
     if not (Path(text) / "fimi").is_dir():
         print(f"There is no data folder {text} with fimi/ in it, so nothing was run.", file=sys.stderr)
