@@ -15,14 +15,27 @@ import pyarrow.compute as pc
 
 _CONTROLS_AND_SPACES = [*range(0x21), *range(0x7F, 0xA1), *range(0x2000, 0x200C)]
 _TRIMMED = "".join(map(chr, _CONTROLS_AND_SPACES)) + "\u1680\u200e\u200f\u2028\u2029\u202f\u205f\u3000\ufeff"
-# What `clean` would leave as it is.
-_PLAIN = r"\A([!-~]([ -~]*[!-~])?)?\z"
+_TRIMMING = pc.TrimOptions(_TRIMMED)
+# Fewer cells are cleaned sooner in Python than Arrow can start.
+_FEW_CELLS = 100
 
 
 def clean(cell: str | None) -> str:
     """Trim a cell, and make one text of those that look the same: both forms of é, a no-break space."""
     text = cell.strip(_TRIMMED) if cell else ""
     return text if text.isascii() else unicodedata.normalize("NFC", text).replace("\xa0", " ")
+
+
+def cleaned(cells: pa.Array) -> list[str]:
+    if len(cells) < _FEW_CELLS or cells.null_count or not pc.all(pc.string_is_ascii(cells)).as_py():
+        return list(map(clean, cells.to_pylist()))
+    return pc.utf8_trim(cells, options=_TRIMMING).to_pylist()
+
+
+def filled(cells: pa.Array) -> np.ndarray:
+    """For each cell, whether `clean` leaves anything."""
+    sizes = pc.binary_length(pc.utf8_trim(cells, options=_TRIMMING))
+    return integers(sizes.cast(pa.int64()).fill_null(integer_array(np.zeros(1))[0])) > 0
 
 
 def cell_text(value: object) -> str:
@@ -69,9 +82,8 @@ class Column:
     @classmethod
     def of(cls, cells: pa.Array) -> "Column":
         encoded = cells.dictionary_encode(null_encoding="encode")
-        column = cls(integers(encoded.indices), encoded.dictionary.to_pylist())
-        is_plain = pc.all(pc.match_substring_regex(encoded.dictionary, _PLAIN), skip_nulls=False).as_py()
-        return column if is_plain else column.renamed(clean)
+        column = cls(integers(encoded.indices), cleaned(encoded.dictionary))
+        return column if len(set(column.values)) == len(column.values) else cls.stacked([column])
 
     @classmethod
     def stacked(cls, columns: Sequence["Column"]) -> "Column":

@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from fpstore.files.account import Account
-from fpstore.files.cells import Column, clean, take, text_array
+from fpstore.files.cells import Column, cleaned, filled, take, text_array
 from fpstore.model.errors import InputError
 
 BLOCK_CELLS = 500_000
@@ -80,14 +80,15 @@ class Block:
         """The row of every cell that is not empty, and those cells."""
         rows, cells = self._cells(without)
         column = Column.of(cells)
-        filled = ~column.equals("")
-        return rows[filled], column.select(filled)
+        kept = ~column.equals("")
+        return rows[kept], column.select(kept)
 
     def is_blank(self) -> np.ndarray:
-        return np.bincount(self.flattened()[0], minlength=len(self)) == 0
+        rows, cells = self._cells()
+        return np.bincount(rows[filled(cells)], minlength=len(self)) == 0
 
     def rows(self) -> list[Row]:
-        cells = list(map(clean, self._cells()[1].to_pylist()))
+        cells = cleaned(self._cells()[1])
         bounds = zip(self.lines.tolist(), np.cumsum(self.widths).tolist(), self.widths.tolist(), strict=True)
         return [Row(line, cells[end - width : end]) for line, end, width in bounds]
 

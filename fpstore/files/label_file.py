@@ -23,7 +23,5 @@ def count_labels(path: str, label: str, options: ReadOptions) -> Counter[tuple[s
         for block in grid.data():
             header.refuse_wider(block)
             items, labels = (block.column(index).texts() for index in indexes)
-            counts.update(
-                (item, text.replace("\0", " ")) for item, text in zip(items, labels, strict=True) if text
-            )
+            counts.update(zip(items, labels, strict=True))
     return counts

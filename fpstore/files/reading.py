@@ -111,7 +111,8 @@ class Reading:
         self.basket_count, self.item_count = finisher.count, len(items)
         self.has_last_times = finisher.spanning > 0
         self.single_items = finisher.names[finisher.supports == 1].tolist()
-        self.labels = commonest_labels(gathered.label_counts)
+        named = {pair: count for pair, count in gathered.label_counts.items() if pair[1]}
+        self.labels = {item: text.replace("\0", " ") for item, text in commonest_labels(named).items()}
         self.groups = {pair for pair in gathered.groups if items.issuperset(pair)}
         self.derived_prefixes = tuple(
             f"{gathered.names.get(name, name)}=" for name in (*options.attribute, *options.level)

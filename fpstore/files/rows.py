@@ -185,9 +185,8 @@ class RowReader:
             # The text on a return is often its reason.
             sold = amounts["lines"][0][rows] if "lines" in amounts else np.ones(len(rows), bool)
             codes, names, texts = distinct_pairs(items.select(sold), labels.select(rows[sold]))
-            for item, label, count in zip(names, texts, np.bincount(codes).tolist(), strict=True):
-                if label:
-                    self._gathered.label_counts[item, label.replace("\0", " ")] += count
+            counts = dict(zip(zip(names, texts, strict=True), np.bincount(codes).tolist(), strict=True))
+            self._gathered.label_counts.update(counts)
 
     def _details(self) -> dict[str, np.ndarray]:
         gathered, lines = self._gathered, self._sieve.block.lines

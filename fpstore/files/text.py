@@ -8,6 +8,7 @@ import csv
 import re
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from itertools import chain, filterfalse
 from typing import IO
 
@@ -38,19 +39,21 @@ _COMMENT = re.compile(r"[#%]+( [^,;|\t]*| [^,;|\t]*:.*)?[,;|\t]*|@CONVERTED_FROM
 def text_grid(stream: IO[str], name: str, origin: Origin, options: ReadOptions) -> Grid:
     """`name` is the file's own, which in an archive is not the origin's."""
     reader = _TextReader(stream, origin)
-    text = reader.read_lines(reader.read_preamble(options.skip_rows))
+    start = reader.read_preamble(options.skip_rows) + stream.read(BLOCK_CHARACTERS)
+    stated = separator_of(options.separator) or reader.stated_separator
+    if not stated and _JSON.match(start):
+        from fpstore.files.json_records import json_grid
+
+        # Not by lines, since it may be a single one.
+        return json_grid(chain([start], iter(partial(stream.read, BLOCK_CHARACTERS), "")), origin)
+    text = start + reader.rest_of_line(start)
     sample = text[:_SAMPLE_CHARACTERS]
     if sample.count("\0") * 3 > len(sample) > 3:
         raise origin.fault("it is full of NUL bytes; if it is text, give `encoding`, such as utf-16-le")
-    if _ARFF.match(sample):
+    if _ARFF.match(text):
         from fpstore.files.arff_records import arff_grid
 
-        return arff_grid(reader.texts(text), reader.line, origin)
-    stated = separator_of(options.separator) or reader.stated_separator
-    if not stated and _JSON.match(sample):
-        from fpstore.files.json_records import json_grid
-
-        return json_grid(reader.texts(text), origin)
+        return arff_grid(chain([text], iter(reader.read_lines, "")), reader.line, origin)
     for number, line in enumerate(() if stated else sample.split("\n")[:5]):
         if _JSON.match(line) and '"' in line and not is_bracketed(sample.partition("\n")[0]):
             advice = keywords(skip_rows=reader.line + number - 1)
@@ -111,7 +114,7 @@ class _TextReader:
 
     def read_preamble(self, skip_rows: int) -> str:
         """Take in the comments and directives at the top, and return the line after them."""
-        while line := self._read_line().removeprefix("\ufeff"):
+        while line := self._stream.readline(_LONGEST_LINE).removeprefix("\ufeff"):
             content = line.strip(" \n")
             if self.line <= skip_rows:
                 self._origin.skip_unread("`skip_rows`", [self.line])
@@ -128,20 +131,16 @@ class _TextReader:
             self.line += 1
         return line
 
-    def read_lines(self, start: str = "") -> str:
-        text = start + self._stream.read(BLOCK_CHARACTERS)
-        return text + self._read_line(text)
+    def read_lines(self) -> str:
+        text = self._stream.read(BLOCK_CHARACTERS)
+        return text + self.rest_of_line(text)
 
-    def _read_line(self, after: str = "") -> str:
+    def rest_of_line(self, after: str = "") -> str:
         line = self._stream.readline(_LONGEST_LINE)
         if len(line) == _LONGEST_LINE:
             cause = f"the line is longer than {_LONGEST_LINE:,} characters, more than a basket can hold"
             raise self._origin.fault(cause, self.line + after.count("\n"))
         return line
-
-    def texts(self, text: str) -> Iterator[str]:
-        """This text and all that follows, in pieces of whole lines."""
-        return chain([text], iter(self.read_lines, ""))
 
     def blocks(self, text: str, separator: str) -> Iterator[Block]:
         while text:
@@ -191,7 +190,7 @@ class _TextReader:
 
         def further_lines() -> Iterator[str]:
             # Past the end come empty lines, so an open quote there also spans lines.
-            for line in chain(iter(self._read_line, ""), ["\n"]):
+            for line in chain(iter(self.rest_of_line, ""), ["\n"]):
                 lines.append(line)
                 yield line
 

@@ -258,6 +258,12 @@ def test_a_json_key_that_comes_late_is_not_lost_in_silence(read, refusal, monkey
     assert read(text, attribute="a").items == {"a=0", "a=1"}
 
 
+def test_json_on_one_line_may_be_longer_than_any_basket(read, monkeypatch):
+    monkeypatch.setattr("fpstore.files.text._LONGEST_LINE", 100)
+    monkeypatch.setattr("fpstore.files.text.BLOCK_CHARACTERS", 100)
+    assert read(json.dumps(MANY)).baskets == list(map(sorted, MANY))
+
+
 def test_a_zip_of_several_files_is_refused(refusal):
     with zipfile.ZipFile(file := io.BytesIO(), "w") as archive:
         archive.writestr("a.csv", "tea")
