@@ -39,7 +39,10 @@ def upgrade_serving(session: Session, table: Callable[..., sa.Table]) -> None:
             "rules", "class_id number", "", True,
             class_id=BIG, number=INT, antecedent_class_id=BIG, fingerprint=BIG, item_id=INT,
         ),
-        table("antecedents", "class_id fingerprint", "", True, class_id=BIG, fingerprint=BIG, items=ITEMS),
+        table(
+            "antecedents", "class_id fingerprint", "", True,
+            class_id=BIG, fingerprint=BIG, space_id=INT, items=ITEMS,
+        ),
         table(
             "antecedent_items", "item_id class_id fingerprint", "", True,
             item_id=INT, class_id=BIG, fingerprint=BIG,
@@ -62,6 +65,8 @@ def upgrade_serving(session: Session, table: Callable[..., sa.Table]) -> None:
     if session.dialect == "postgresql":
         op.execute("CREATE INDEX fpstore_antecedents_members ON fpstore_antecedents USING gin (items)")
         op.execute("ALTER TABLE fpstore_partners SET (fillfactor = 50)")
+        for name in ("rules", "antecedents"):
+            op.execute(f"ALTER TABLE fpstore_{name} ALTER fingerprint SET (n_distinct = 1)")
     else:
         op.execute(
             "INSERT INTO fpstore_antecedent_items SELECT i.item_id, a.class_id, a.fingerprint"
@@ -101,6 +106,7 @@ def _move_rules(session: Session) -> None:
         session.insert(
             "fpstore_antecedents",
             class_id=[row[0] for row in rows],
+            space_id=[row[0] >> 32 for row in rows],
             fingerprint=list(map(fingerprint, generators)),
             items=encoding.basket_literals(list(map(list, generators))),
         )

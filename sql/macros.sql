@@ -8,3 +8,14 @@
 s.space_id = {{ space_id }}
 {%- endif %}
 {%- endmacro %}
+
+{# An itemset as "Rye loaf + milk"; NULL where nothing has a label. It is computed only if it is selected. #}
+{% macro labels_of(items, hierarchy) -%}
+{% from dialect ~ "/macros.sql" import each_item %}
+CASE WHEN EXISTS (SELECT 1 FROM fpstore_labels) THEN (
+    SELECT {{ "group_concat" if dialect == "sqlite" else "string_agg" }}(coalesce(
+        (SELECT label FROM fpstore_labels l WHERE l.hierarchy = {{ hierarchy }} AND l.item = member.value), member.value
+    ), ' + ')
+    FROM {{ each_item(items) }}
+) END
+{%- endmacro %}

@@ -9,7 +9,7 @@
 ({{ item }} = i.item OR {{ item }} {{ "IN (SELECT value FROM json_each(a.items))" if sqlite else "= ANY (a.items)" }})
 {%- endmacro %}
 
-{% macro item_page(item_id) %}(s.space_id * {{ SPACE_IDS }} + {{ item_id }}) / {{ PAGE }}{% endmacro %}
+{% macro item_page(space_id, item_id) %}({{ space_id }} * {{ SPACE_IDS }} + {{ item_id }}) / {{ PAGE }}{% endmacro %}
 
 {# Rule rows hold no counts, so neither a new N nor a new confidence rewrites one. #}
 {% macro rules(confident, by_item=false) %}
@@ -25,7 +25,7 @@ FROM (
            {{ count("x", "a.class_id") }} AS antecedent_support,
            {{ count("y", "r.item_id") }} AS consequent_support
     FROM fpstore_spaces s
-    {{ THEN_JOIN }} fpstore_antecedents a ON {{ in_space("a.class_id", "a.class_id / " ~ SPACE_IDS) }}
+    {{ THEN_JOIN }} fpstore_antecedents a ON {{ in_space("a.class_id", "a.space_id") }}
 {% if by_item and sqlite %}
     JOIN fpstore_antecedent_items held ON held.class_id = a.class_id AND held.fingerprint = a.fingerprint
     JOIN fpstore_items m ON m.item_id = held.item_id
@@ -36,7 +36,7 @@ FROM (
     JOIN fpstore_rules r ON r.antecedent_class_id = a.class_id AND r.fingerprint = a.fingerprint
     {{ THEN_JOIN }} fpstore_class_counts whole ON whole.page = r.class_id / {{ PAGE }}
     JOIN fpstore_items i ON i.item_id = r.item_id
-    {{ THEN_JOIN }} fpstore_item_counts y ON y.page = {{ item_page("r.item_id") }}
+    {{ THEN_JOIN }} fpstore_item_counts y ON y.page = {{ item_page("r.class_id / " ~ SPACE_IDS, "r.item_id") }}
     WHERE NOT EXISTS (SELECT 1 FROM fpstore_groups) OR NOT EXISTS (
         SELECT 1 FROM fpstore_groups g
         WHERE g.hierarchy = s.hierarchy AND {{ in_rule("g.group_item") }}
@@ -64,7 +64,7 @@ FROM (
     SELECT s.name AS space, i.item, s.transactions, s.min_count, {{ count("y", "i.item_id") }} AS support
     FROM fpstore_spaces s
     CROSS JOIN fpstore_items i
-    {{ THEN_JOIN }} fpstore_item_counts y ON y.page = {{ item_page("i.item_id") }}
+    {{ THEN_JOIN }} fpstore_item_counts y ON y.page = {{ item_page("s.space_id", "i.item_id") }}
 ) AS counted
 WHERE support >= min_count;
 
@@ -134,7 +134,7 @@ BEGIN
                 SELECT antecedent, consequent, support, antecedent_support, consequent_support FROM fp_stored_rules
                 WHERE space = fp_offers.space AND antecedent = f.antecedent || f.consequent OFFSET 0
             ) AS r
-            WHERE f.consequent = ANY (items) AND f.consequent > f.last COLLATE "C"
+            WHERE (f.consequent IN (SELECT item FROM cart)) IS TRUE AND f.consequent > f.last COLLATE "C"
         ),
 {% endif %}
         evidence (item, antecedent, support, antecedent_support, consequent_support, is_partner) AS (
@@ -160,6 +160,8 @@ BEGIN
 {% endif %}
         ),
         implied (item) AS MATERIALIZED (
+            SELECT item FROM cart
+            UNION ALL
             SELECT g.group_item FROM fp_groups g WHERE g.space = fp_offers.space AND g.item = ANY (items)
         ),
         measured AS (
@@ -170,7 +172,7 @@ BEGIN
                        * CASE WHEN cardinality(items) > 1 THEN support::float8 / consequent_support ELSE 1 END
                    )::bigint AS weight
             FROM evidence e
-            WHERE item <> ALL (items) AND item NOT IN (SELECT item FROM implied)
+            WHERE item NOT IN (SELECT item FROM implied)
               AND (NOT EXISTS (SELECT 1 FROM fp_groups WHERE space = fp_offers.space) OR NOT EXISTS (
                   SELECT 1 FROM fp_groups g
                   WHERE g.space = fp_offers.space AND g.item = e.item AND g.group_item = ANY (e.antecedent) OFFSET 0

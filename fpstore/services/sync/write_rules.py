@@ -20,6 +20,8 @@ from fpstore.storage.tables.spaces import clear_tables
 from fpstore.storage.writes import Writer
 
 _SPLIT = CHANGE_CODES.index(("split", "data"))
+# No plan is slow on the rules of so few.
+_FEW_CLASSES = 2000
 
 
 def fingerprints(antecedents: Itemsets) -> Array:
@@ -68,6 +70,8 @@ def write_rules(session: Session, writes: Writer, item_ids: ItemIds, update: Upd
             item_id=found.consequents.tolist(),
         )
     _write_item_counts(session, writes, item_ids, update)
+    if len(outdated) > max(_FEW_CLASSES, len(catalog) // 2):
+        rules.refresh_statistics(writes, session)
 
 
 def _write_antecedents(
@@ -82,6 +86,7 @@ def _write_antecedents(
         "fpstore_antecedents",
         class_id=class_ids.tolist(),
         fingerprint=prints.tolist(),
+        space_id=update.space.space_id,
         items=item_ids.literals(session, generators),
     )
     if session.dialect == "sqlite":

@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterator, Sequence
 from fractions import Fraction
 from typing import NamedTuple
 
+from fpstore.model.baskets import MAX_BASKET_ITEMS
 from fpstore.storage.session import Session
 from fpstore.storage.tables import views
 from fpstore.storage.tables.spaces import Space
@@ -55,7 +56,9 @@ def read_rules(
         terms.append(f"support * {denominator} >= antecedent_support * {numerator}")
     if wanted.min_lift:
         terms.append(f"lift >= {wanted.min_lift!r}")
-    terms.append("{} BETWEEN {:d} AND {:d}".format(_SIZE[session.dialect], *wanted.antecedent_sizes))
+    fewest, most = wanted.antecedent_sizes
+    terms += [f"{_SIZE[session.dialect]} >= {fewest:d}"] * (fewest > 1)
+    terms += [f"{_SIZE[session.dialect]} <= {most:d}"] * (most < MAX_BASKET_ITEMS)
     if (
         wanted.left
         and session.dialect == "sqlite"
@@ -93,6 +96,13 @@ def delete_antecedents(writer: Writer, session: Session, class_ids: Sequence[int
             class_ids,
         )
     writer.write_among("DELETE FROM fpstore_antecedents WHERE class_id IN (?)", class_ids)
+
+
+def refresh_statistics(writer: Writer, session: Session) -> None:
+    """Until autovacuum came round, PostgreSQL would plan queries on new rules blindly."""
+    if session.dialect == "postgresql":
+        tables = ("rules", "antecedents", "items", "item_counts", "class_counts")
+        writer.write(f"ANALYZE (SKIP_LOCKED) {', '.join(f'fpstore_{name}' for name in tables)}")
 
 
 def count_unindexed(session: Session, space: Space) -> int:

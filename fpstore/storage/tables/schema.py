@@ -92,7 +92,7 @@ rules = _table(
     class_id=BIG, number=INT, antecedent_class_id=BIG, fingerprint=BIG, item_id=INT,
 )
 antecedents = _table(
-    "antecedents", "class_id fingerprint", "", True, class_id=BIG, fingerprint=BIG, items=ITEMS
+    "antecedents", "class_id fingerprint", "", True, class_id=BIG, fingerprint=BIG, space_id=INT, items=ITEMS
 )
 # Filled on SQLite only, which cannot index an array's elements.
 antecedent_items = _table(
@@ -141,6 +141,8 @@ sa.Index("fpstore_set_aside_basket", set_aside.c.basket, postgresql_using="hash"
 ON_POSTGRESQL = [
     "CREATE TABLE fpstore_lock ()",
     "CREATE INDEX fpstore_antecedents_members ON fpstore_antecedents USING gin (items)",
+    # It hardly narrows a join on the class. Taken as independent, a million rules would be planned as one.
+    *(f"ALTER TABLE {table.name} ALTER fingerprint SET (n_distinct = 1)" for table in (rules, antecedents)),
     # Where all tables are published, deleting from one with no key needs this.
     *(f"ALTER TABLE fpstore_{name} REPLICA IDENTITY FULL" for name in ("queue", "lock", "set_aside")),
     # Room on each page keeps these tables' updates out of their indexes.
