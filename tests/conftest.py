@@ -16,7 +16,9 @@ def data_folder():
     """The folder of public data sets, which is not part of the project."""
     folder = Path(os.environ.get("FPSTORE_DATA", Path(__file__).parents[2] / "shared" / "data"))
     if not folder.is_dir():
-        pytest.skip("no public data sets: set FPSTORE_DATA to their folder")
+        (pytest.fail if "FPSTORE_DATA" in os.environ else pytest.skip)(
+            "no public data sets: set FPSTORE_DATA to their folder"
+        )
     return folder
 
 

@@ -4,6 +4,7 @@ Every slot's state is known; keys, times and items are read a block at a time. O
 what the copy holds.
 """
 
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -199,30 +200,19 @@ class BasketCopy:
         self._make_room(int(filled[-1]) + 1 if added.size else 0)
         touched = distinct(np.concatenate([moves.slots >> SLOT_BITS, filled])) if len(moves.slots) else filled
         self._read(session, space, touched)
-        held_before, was_waiting = self._held[touched], moves.slots[self._states[moves.slots] == WAITING]
+        if self._waiting or WAITING in moves.added_states or WAITING in moves.states:
+            self._change_waiting(writer, space, moves)
+        held_before = self._held[touched]
         self._states[moves.slots] = moves.states
         self._states[added.slots] = moves.added_states
         self._recount(touched)
-
-        is_due = _SHRUNK[self._held[touched]] < _SHRUNK[held_before]
-        is_due[np.searchsorted(touched, filled)] = True
-        slots = _slots_in(touched[is_due])
-        written = slots[self._is_written[slots]]
-        old_index = blocks.index_rows(space, written, self._keys[written])
-        if added.size:
-            self._remember(added.to_stored())
-        self._is_written[slots] = is_held = self._states[slots] != FREE
-        blocks.change_index(
-            writer, old_index, blocks.index_rows(space, slots[is_held], self._keys[slots[is_held]])
-        )
-        self._write_blocks(writer, space, touched[is_due])
-
-        waits = np.concatenate(
-            [moves.slots[moves.states == WAITING], added.slots[moves.added_states == WAITING]]
-        )
-        if len(waits) or len(was_waiting):
-            self._waiting = (self._waiting - bitmap_of(was_waiting)) | bitmap_of(waits)
-            blocks.save_waiting_slots(writer, space, self._waiting)
+        due = filled
+        if len(moves.slots):
+            shrunk = touched[_SHRUNK[self._held[touched]] < _SHRUNK[held_before]]
+            due = distinct(np.concatenate([shrunk, filled]))
+            blocks.delete(writer, space, due[self._held[due] == 0].tolist())
+        if len(due):
+            self._write_blocks(writer, space, due, added)
         if self._pool_used > _MOST_ITEMS_KEPT or 4 * self._pool_replaced > 3 * self._pool_used:
             self._forget_blocks()
 
@@ -235,12 +225,29 @@ class BasketCopy:
             self._forget_blocks()
         self._block_count = max(self._block_count, block_count)
 
-    def _write_blocks(self, writer: Writer, space: Space, numbers: Array) -> None:
-        blocks.delete(writer, space, numbers[self._held[numbers] == 0].tolist())
-        for start in range(0, len(numbers), _BLOCKS_IN_A_WRITE):
-            slots = _slots_in(numbers[start : start + _BLOCKS_IN_A_WRITE])
-            written, blobs = encode(self.baskets(slots[self._is_written[slots]]).to_stored())
-            blocks.save(writer, space, written, blobs)
-            self._headers[written] = np.frombuffer(
-                b"".join([blob[: HEADER.itemsize] for blob in blobs]), HEADER
-            )
+    def _change_waiting(self, writer: Writer, space: Space, moves: Moves) -> None:
+        waited = moves.slots[self._states[moves.slots] == WAITING]
+        waits = np.concatenate(
+            [moves.slots[moves.states == WAITING], moves.added.slots[moves.added_states == WAITING]]
+        )
+        if len(waits) or len(waited):
+            self._waiting = (self._waiting - bitmap_of(waited)) | bitmap_of(waits)
+            blocks.save_waiting_slots(writer, space, self._waiting)
+
+    def _write_blocks(self, writer: Writer, space: Space, numbers: Array, added: Baskets) -> None:
+        slots = _slots_in(numbers)
+        written = slots[self._is_written[slots]]
+        old_index = blocks.index_rows(space, written, self._keys[written])
+        if added.size:
+            self._remember(added.to_stored())
+        self._is_written[slots] = is_held = self._states[slots] != FREE
+        held = slots[is_held]
+        blocks.change_index(writer, old_index, blocks.index_rows(space, held, self._keys[held]))
+        ends = np.searchsorted(held, numbers[_BLOCKS_IN_A_WRITE::_BLOCKS_IN_A_WRITE] << SLOT_BITS).tolist()
+        for start, end in pairwise([0, *ends, len(held)]):
+            part, blobs = encode(self.baskets(held[start:end]).to_stored())
+            blocks.save(writer, space, part, blobs)
+            if self._has_headers:
+                self._headers[part] = np.frombuffer(
+                    b"".join([blob[: HEADER.itemsize] for blob in blobs]), HEADER
+                )

@@ -6,7 +6,7 @@
 
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from fpstore.engine.arrays import NO_BASKETS, Batch
 from fpstore.engine.difference import Difference
@@ -80,26 +80,24 @@ def apply(
 def next_space(diff: BasketDiff | FirstBuild, live: LiveSpace | None = None, batch_size: int = 0) -> Space:
     """The space after the sync. `live` is its engine, if that was updated."""
     old, settings, span, _ = diff.task
-    space = replace(
+    changed: dict[str, Any] = diff.extent._asdict()
+    if live:
+        engine = live.engine
+        wants_snapshot = live.needs_snapshot or engine.rebuilt or settings.threshold != old.settings.threshold
+        changed |= checkpointed(old, diff.extent.transactions, batch_size, wants_snapshot)._asdict()
+        changed |= {"version": old.version + 1, "classes": len(engine.classes)}
+        changed |= {"min_count": engine.min_count, "min_count_reason": engine.reason}
+    elif not old.is_built:
+        changed["min_count"] = settings.threshold.min_count(0)
+    start, end = span or (None, None)
+    return replace(
         old,
         settings=settings,
-        window_start=span and span.start,
-        window_end=span and span.end,
+        window_start=start,
+        window_end=end,
         is_behind=False,
         last_error=None,
-        **diff.extent._asdict(),
-    )
-    if live is None:
-        return space if old.is_built else replace(space, min_count=settings.threshold.min_count(0))
-    engine = live.engine
-    wants_snapshot = live.needs_snapshot or engine.rebuilt or settings.threshold != old.settings.threshold
-    return replace(
-        space,
-        version=old.version + 1,
-        classes=len(engine.classes),
-        min_count=engine.min_count,
-        min_count_reason=engine.reason,
-        **checkpointed(old, space.transactions, batch_size, wants_snapshot)._asdict(),
+        **changed,
     )
 
 

@@ -11,7 +11,10 @@ A block is a HEADER, then one zstd frame with, all little-endian:
 
 import json
 from collections.abc import Sequence
+from functools import lru_cache
 from itertools import pairwise
+from struct import Struct
+from threading import get_ident
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -37,7 +40,8 @@ HEADER = np.dtype(
         ("items", "<i4"),
     ]
 )
-_COLUMNS = np.dtype([("times", "<i8", SLOTS), ("keys", "<i8", SLOTS), ("sizes", "<u2", SLOTS)])
+_COLUMNS = np.dtype([("steps", "<i8", (2, SLOTS)), ("sizes", "<u2", SLOTS)])
+_pack_header = Struct("<4q2i").pack
 
 
 class Stored(NamedTuple):
@@ -96,8 +100,10 @@ def _bucket(key: Key) -> int:
     return int(max(LOWEST, min(key, HIGHEST))) >> SLOT_BITS
 
 
-def _differences(rows: Array) -> None:
-    rows[:, 1:] -= rows[:, :-1].copy()
+@lru_cache(maxsize=8)
+def _compressor(thread: int) -> ZstdCompressor:
+    """Threads cannot share one."""
+    return ZstdCompressor(1, write_checksum=True)
 
 
 def encode(baskets: Stored) -> tuple[list[int], list[bytes]]:
@@ -105,38 +111,35 @@ def encode(baskets: Stored) -> tuple[list[int], list[bytes]]:
     slots, keys, times, sizes, items = baskets
     if not len(slots):
         return [], []
-    is_first = np.ones(len(slots), np.bool_)
-    is_first[1:] = slots[1:] >> SLOT_BITS != slots[:-1] >> SLOT_BITS
+    numbers, is_first = slots >> SLOT_BITS, np.empty(len(slots), np.bool_)
+    is_first[0], is_first[1:] = True, numbers[1:] != numbers[:-1]
     firsts, place = is_first.nonzero()[0], (is_first.cumsum() - 1, slots & (SLOTS - 1))
-    headers, columns = np.empty(len(firsts), HEADER), np.zeros(len(firsts), _COLUMNS)
-    headers["oldest"], headers["newest"] = (
-        np.minimum.reduceat(times, firsts),
-        np.maximum.reduceat(times, firsts),
-    )
-    columns["times"][place], columns["sizes"][place] = times, sizes + 1
-    _differences(columns["times"])
-    if keys.dtype == object:
-        headers["lowest_key"], headers["highest_key"] = LOWEST, HIGHEST
-        names = [_names(keys[first:end]) for first, end in pairwise([*firsts.tolist(), len(keys)])]
-    else:
-        headers["lowest_key"] = np.minimum.reduceat(keys, firsts)
-        headers["highest_key"] = np.maximum.reduceat(keys, firsts)
-        columns["keys"][place], names = keys, [b""] * len(firsts)
-        _differences(columns["keys"])
+    columns, are_named = np.zeros(len(firsts), _COLUMNS), keys.dtype == object
+    times_and_keys = np.empty((len(slots), 2), np.int64)
+    times_and_keys[:, 0], times_and_keys[:, 1] = times, 0 if are_named else keys
+    steps = columns["steps"].swapaxes(1, 2)
+    steps[place], columns["sizes"][place] = times_and_keys, sizes + 1
+    steps[:, 1:] -= steps[:, :-1].copy()
 
     starts, gaps = sizes.cumsum() - sizes, items.copy()
     gaps[1:] -= items[:-1]
-    gaps[starts[sizes > 0]] = items[starts[sizes > 0]]
-    headers["width"] = width = 2 if gaps.max(initial=0) < 1 << 16 else 4
-    headers["items"] = np.add.reduceat(sizes, firsts)
-    data, bounds = (
-        gaps.astype(f"<u{width}").tobytes(),
-        [*(starts[firsts] * width).tolist(), len(gaps) * width],
-    )
-    compress = ZstdCompressor(1, write_checksum=True).compress
-    parts = zip(_each(headers), _each(columns), pairwise(bounds), names, strict=True)
-    blobs = [header + compress(fixed + data[start:end] + text) for header, fixed, (start, end), text in parts]
-    return (slots[firsts] >> SLOT_BITS).tolist(), blobs
+    first_items = starts[sizes > 0]
+    gaps[first_items] = items[first_items]
+    width = 2 if gaps.max(initial=0) < 1 << 16 else 4
+    data, bounds = gaps.astype(f"<u{width}").tobytes(), pairwise([*starts[firsts].tolist(), len(gaps)])
+
+    lows, highs = (extreme.reduceat(times_and_keys, firsts) for extreme in (np.minimum, np.maximum))
+    names = [b""] * len(firsts)
+    if are_named:
+        lows[:, 1], highs[:, 1] = LOWEST, HIGHEST
+        names = [_names(keys[first:end]) for first, end in pairwise([*firsts.tolist(), len(keys)])]
+    compress = _compressor(get_ident()).compress
+    parts = zip(lows.tolist(), highs.tolist(), _each(columns), bounds, names, strict=True)
+    return numbers[firsts].tolist(), [
+        _pack_header(*low, *high, width, end - start)
+        + compress(fixed + data[start * width : end * width] + text)
+        for low, high, fixed, (start, end), text in parts
+    ]
 
 
 def _each(records: Array) -> list[bytes]:
@@ -162,7 +165,7 @@ def _decode(numbers: Sequence[int], blobs: Sequence[bytes]) -> Stored:
     columns = np.frombuffer(b"".join([body[:fixed] for body in bodies]), _COLUMNS)
     is_used = columns["sizes"] > 0
     slots = ((np.array(numbers, np.int64) << SLOT_BITS)[:, None] + np.arange(SLOTS))[is_used]
-    keys, times = (columns[name].cumsum(axis=1)[is_used] for name in ("keys", "times"))
+    times, keys = (column[is_used] for column in columns["steps"].cumsum(axis=2).swapaxes(0, 1))
     sizes = columns["sizes"][is_used].astype(np.int64) - 1
 
     ends = (fixed + headers["width"].astype(np.int64) * headers["items"]).tolist()

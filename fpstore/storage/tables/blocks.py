@@ -162,6 +162,8 @@ def that_may_hold(session: Session, spaces: Sequence[Space], keys: Array) -> dic
         return {}
     # New baskets mostly have higher numbers than any stored one, and need no look-up.
     buckets = buckets_of(keys if keys.dtype == object else keys[keys <= highest])
+    if not len(buckets):
+        return {}
     found: defaultdict[int, set[int]] = defaultdict(set)
     query = "SELECT block_id FROM fpstore_block_keys WHERE bucket IN (?)"
     for (block_id,) in session.among(query, sorted(set(buckets.tolist()))):

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from fractions import Fraction
 from functools import lru_cache
+from itertools import repeat
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 import orjson
@@ -78,6 +80,7 @@ class Space:
 
 
 _PROGRESS = [field.name for field in dataclasses.fields(Space)][3:]
+_progress_of = attrgetter(*_PROGRESS)
 _HEAD = (
     f"SELECT source, seed, token, fingerprint, h.last_error, (SELECT version_num FROM {VERSION_TABLE}),"
     " EXISTS (SELECT 1 FROM fpstore_set_aside),"
@@ -221,8 +224,10 @@ def _setting_columns(space: Space) -> dict[str, Any]:
     }
 
 
-def _progress_columns(space: Space) -> dict[str, Any]:
-    return {name: int(value) if type(value := getattr(space, name)) is bool else value for name in _PROGRESS}
+def _progress_columns(space: Space, old: Space | None = None) -> dict[str, Any]:
+    """Those that differ from `old`, or all."""
+    values = zip(_PROGRESS, _progress_of(space), _progress_of(old) if old else repeat(...), strict=False)
+    return {name: int(value) if type(value) is bool else value for name, value, was in values if value != was}
 
 
 def space_row(space: Space) -> dict[str, Any]:
@@ -243,10 +248,8 @@ def add_space(session: Session, name: str, settings: Settings) -> Space:
 
 def save_space(writer: Writer, space: Space, old: Space | None) -> None:
     """Write what differs from `old`, or all."""
-    columns = _progress_columns(space)
-    if old:
-        columns = {name: value for name, value in columns.items() if value != getattr(old, name)}
-    if not old or space.settings != old.settings:
+    columns = _progress_columns(space, old)
+    if not old or (space.settings is not old.settings and space.settings != old.settings):
         columns |= _setting_columns(space)
     if columns:
         assignments = ", ".join(f"{column} = ?" for column in columns)
