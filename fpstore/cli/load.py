@@ -12,7 +12,7 @@ import fpstore
 from fpstore.cli import options
 from fpstore.cli.options import Place
 from fpstore.cli.output import progress_bar
-from fpstore.cli.read_options import HELP_GROUPS, load_options
+from fpstore.cli.read_options import HELP_GROUPS, read_options
 from fpstore.model.settings import ThresholdOptions
 from fpstore.model.text import visible_text
 from fpstore.model.wording import as_flags
@@ -36,7 +36,7 @@ class _GroupedHelp(click.Command):
 @options.place
 @click.argument("files", nargs=-1, required=True, metavar="FILE...")
 @options.settings
-@load_options
+@read_options
 @options.subscribers_ready
 def load(
     place: Place,

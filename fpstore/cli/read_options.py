@@ -58,6 +58,4 @@ HELP_GROUPS = {
     "How the file is written": _SPELLING,
 }
 
-# For commands that only need the baskets.
-read_options = gathered("reading", dict, **_ORDER_LINES, **_SHAPE, **_SPELLING)
-load_options = gathered("reading", dict, **_ORDER_LINES, **_KEPT, **_SHAPE, **_SPELLING)
+read_options = gathered("reading", dict, **_ORDER_LINES, **_KEPT, **_SHAPE, **_SPELLING)

@@ -136,10 +136,11 @@ class RowReader:
         test: Callable[[str], bool | None] = partial(is_present, counts=self._layout == "counts")
         for text in cells.values:
             if test(text) is None:
-                counts = f", or if cells are quantities, {keywords(layout='counts')}"
+                advice = f"if it is no item, give {keywords(ignore=name)}"
+                if is_present(text, counts=True) is not None:
+                    advice = f"if cells are quantities, give {keywords(layout='counts')}; {advice}"
                 raise self._origin.fault(
-                    f"the column {name!r} holds {text[:40]!r}, not 0, 1, true or false; if it is no item, "
-                    f"give {keywords(ignore=name)}{counts if is_present(text, True) is not None else ''}",
+                    f"the column {name!r} holds {text[:40]!r}, not 0, 1, true or false; {advice}",
                     self._sieve.block.lines[cells.first_row(text)],
                 )
         return cells.renamed(lambda text: name if test(text) else "")
@@ -184,7 +185,9 @@ class RowReader:
                 raise self._origin.fault("a line with several items has no one `label`; give `label_file`")
             # The text on a return is often its reason.
             sold = amounts["lines"][0][rows] if "lines" in amounts else np.ones(len(rows), bool)
-            codes, names, texts = distinct_pairs(items.select(sold), labels.select(rows[sold]))
+            codes, names, texts = distinct_pairs(
+                Column(items.codes[sold], items.values), Column(labels.codes[rows[sold]], labels.values)
+            )
             counts = dict(zip(zip(names, texts, strict=True), np.bincount(codes).tolist(), strict=True))
             self._gathered.label_counts.update(counts)
 

@@ -44,6 +44,8 @@ def settle(grid: Grid, options: ReadOptions) -> ReadOptions | None:
     if options.row_layout is None and verdict.layout != "baskets":
         how = ReadOptions(layout=verdict.layout, item=verdict.item).spelled()
         grid.origin.account.note(f"read as with {how}")
+    elif options.header is None and verdict.header and verdict.layout == "baskets":
+        grid.origin.account.note("a row of column names above the baskets was left out")
     return verdict
 
 

@@ -31,6 +31,7 @@ _LONGEST_LINE = MAX_BASKET_ITEMS * (MAX_ITEM_LENGTH + 3)
 _SEPARATOR_LINE = re.compile(r'"?sep=([,;|\t ])"?[,;\t]*', re.IGNORECASE)
 _ARFF = re.compile(r"(\s*%.*\n)*\s*@relation\s", re.IGNORECASE)
 _JSON = re.compile(r"""\s*(\[\s*)*(\{\s*"[^"]*"\s*:|\[\s*("([^"\\]|\\.)*"|-?[\d.]+|null)?\s*[,\]])""")
+_UTILITIES = re.compile(r"\d+( +\d+)+ *: *[\d.]+ *:[-\d. ]+")
 _ITEM_LINE = re.compile(r"@ITEM=(\d+)=(.*)")
 # A bare #tag or @name is an item, and so is the first cell of "# of items,Order".
 _COMMENT = re.compile(r"[#%]+( [^,;|\t]*| [^,;|\t]*:.*)?[,;|\t]*|@CONVERTED_FROM_\w+|@(RELATION_)?NAME=.*")
@@ -62,6 +63,10 @@ def text_grid(stream: IO[str], name: str, origin: Origin, options: ReadOptions) 
     if not stated and all(map(is_bracketed, whole_lines.strip().split("\n"))):
         return Grid(origin, reader.blocks(text, "\n"))
     lines = sample_lines(whole_lines)
+    if not stated and any(map(_UTILITIES.fullmatch, lines)) and all(":" in line for line in lines):
+        raise origin.fault(
+            "this is SPMF's format for utilities; remove each line's end, from the first colon"
+        )
     separator = stated or find_separator(lines, options.columns, origin) or _unseen_separator(text, name)
     blocks = reader.blocks(text, separator)
     if not stated and separator == " " and mostly_numbers(lines):
@@ -94,9 +99,8 @@ def _item_numbers(blocks: Iterator[Block], origin: Origin) -> Iterator[Block]:
             block = block.select(~comments)
             rows, words = block.flattened()
             for word in filterfalse(str.isdigit, words.values):
-                if re.fullmatch(r"\d+:\d+(:\d+)?|-[12]", word):
-                    kind = "utilities; remove all from the first : on" if ":" in word else "sequences"
-                    cause = f"{word[:40]!r} is not an item number: this is SPMF's format for {kind}"
+                if word in ("-1", "-2"):
+                    cause = f"{word!r} is not an item number: this is SPMF's format for sequences"
                 else:
                     advice = keywords(separator="space")
                     cause = f"{word[:40]!r} is not an item number; remove it, or give {advice} to keep it"

@@ -248,7 +248,7 @@ def test_arff_with_nominal_values_and_an_empty_row(read):
     ],
 )
 def test_refusals_name_the_cause(refusal, content, cause):
-    assert cause in refusal(content, name="data.txt")
+    assert cause in refusal(content, name="data.txt" if "-1" in content else "data.csv")
 
 
 def test_a_json_key_that_comes_late_is_not_lost_in_silence(read, refusal, monkeypatch):
