@@ -34,10 +34,11 @@ class Part(NamedTuple):
     excess: Floats
 
 
-def basket_attributes(names: Mapping[int, str], items: Integers, owners: Integers) -> list[int]:
-    """The items `COL=value` of each column that no basket has two values of. `owners` are the items' baskets.
+def basket_attributes(names: Mapping[int, str], items: Integers, owners: Integers) -> dict[int, int]:
+    """The items `COL=value` of each column that no basket has two values of, with a number for that column.
 
-    They describe the basket, as its country does, and leave no less room for other items.
+    They describe the basket, as its country does, and leave no less room for other items. `owners` has the
+    basket of each of the `items`.
     """
     by_column = defaultdict(list)
     for item, name in names.items():
@@ -45,18 +46,21 @@ def basket_attributes(names: Mapping[int, str], items: Integers, owners: Integer
         if equals:
             by_column[column].append(item)
     if not by_column:
-        return []
+        return {}
     column_of = np.full(max(names) + 1, -1)
     for number, members in enumerate(by_column.values()):
         column_of[members] = number
     columns = column_of[items]
     pairs = np.sort((owners.astype(np.int64) * len(by_column) + columns)[columns >= 0])
     repeated = set((pairs[1:][pairs[1:] == pairs[:-1]] % len(by_column)).tolist())
-    return [item for n, members in enumerate(by_column.values()) if n not in repeated for item in members]
+    return {item: n for n, members in enumerate(by_column.values()) if n not in repeated for item in members}
 
 
 class Chance:
-    """`bands` gives each basket's band. `common` are the items that can be asked about."""
+    """`bands` gives each basket's band. A *product* is an item that counts towards size.
+
+    `common` are the items that can be asked about.
+    """
 
     def __init__(
         self,
@@ -73,8 +77,9 @@ class Chance:
             max(names, default=0) + 1,
             np.repeat(np.arange(len(sizes), dtype=np.int32), sizes),
         )
-        is_product = np.ones(item_count, np.bool_)
-        is_product[[*members, *basket_attributes(names, items, owners)]] = False
+        self.is_product = is_product = np.ones(item_count, np.bool_)
+        self._attributes = basket_attributes(names, items, owners)
+        is_product[[*members, *self._attributes]] = False
         products = np.bincount(owners[is_product[items]], minlength=len(sizes))
         starts, bands = np.unique(np.searchsorted(_BAND_STARTS, products, "right"), return_inverse=True)
         self.bands, self.band_count = bands.astype(np.int32), len(starts)
@@ -87,10 +92,13 @@ class Chance:
         )
         cell_items, cell_bands = np.divmod(cells, self.band_count)
         shares = counts / self._baskets[cell_bands]
-        # The variance that a basket's size would have if its items came independently.
-        self._spread = np.bincount(
-            cell_bands, shares * (1 - shares) * is_product[cell_items], self.band_count
+        # The variance that a basket's size would have if its items came independently. Deville's correction
+        # makes the crowding exact where all items are equally common.
+        variances = shares * (1 - shares) * is_product[cell_items]
+        spread, squares = (
+            np.bincount(cell_bands, terms, self.band_count) for terms in (variances, variances**2)
         )
+        self._spread = spread - squares / np.maximum(spread, 1e-9)
 
         self._row_of = np.full(item_count, len(common))
         self._row_of[common] = np.arange(len(common))
@@ -104,6 +112,10 @@ class Chance:
                 lines[self._row_of[group], cell_bands[own]] += counts[own]
         self._places = (lines > 0).astype(np.float64)
         self._excess = lines / np.maximum(self._counts, 1) * (1 - self._counts / self._baskets)
+
+    def are_alternatives(self, first: int, second: int) -> bool:
+        """Whether they are values of one attribute of the basket, which can have only one."""
+        return first in self._attributes and self._attributes[first] == self._attributes.get(second)
 
     def part(self, itemsets: Integers, counts: Floats | None = None) -> Part:
         """Each row of `itemsets` is one. Single items need no `counts`."""

@@ -10,7 +10,8 @@ import numpy as np
 
 from fpstore.analysis.chance import Expectation, Floats
 
-# Chance is a model, and enough baskets show any model's small errors. So odds must differ by this share.
+# Chance is a model, and enough baskets show any model's small errors. So the odds of meeting must be higher
+# by this share, or the count lower by it.
 MARGIN = 0.1
 
 
@@ -54,7 +55,7 @@ def p_of_fewer(count: Floats, chance: Expectation, effect: Floats) -> Floats:
     """The lesser of the Poisson law, too high for common items, and the normal, too high for rare ones."""
     from scipy.special import gammaincc, ndtr
 
-    mean = np.maximum(chance.mean - MARGIN * chance.variance, 0)
+    mean = chance.mean * (1 - MARGIN)
     normal = ndtr((count + effect / 2 - mean) / np.sqrt(np.maximum(chance.variance, 1) * effect))
     return np.where(count < mean, np.minimum(normal, gammaincc(count / effect + 1, mean / effect)), 1.0)
 

@@ -13,14 +13,15 @@ import click
 
 from fpstore.model.changes import Changes
 from fpstore.model.listing import Listing
-from fpstore.model.text import Labels, visible_text
-from fpstore.model.wording import counted
+from fpstore.model.text import Labels, cell_text, visible_text
+from fpstore.model.wording import counted, percent
 
 if TYPE_CHECKING:
     from fpstore import Store
     from fpstore.services.admin.status import Status
     from fpstore.services.query.summary import SpaceSummary
     from fpstore.services.state.context import Progress
+    from fpstore.services.sync.alerts import Sighting
 
 _FORMATS = ("table", "csv", "json", "xlsx")
 _SQLITE_HEADER = b"SQLite format 3\0"
@@ -146,6 +147,18 @@ def summary(changes: Changes) -> str:
         f"version {changes.version}: +{changes.inserted:,} -{changes.deleted:,} baskets, now"
         f" {changes.transactions:,}; min_count {changes.min_count:,}; {changes.classes:,} classes"
         + (f" ({moved})" if moved else "")
+    )
+
+
+def sighting_line(seen: "Sighting") -> str:
+    def amount(support: int, share: float | None) -> str:
+        return f"{support:,}" + ("" if share is None else f" = {percent(share, rounded=True)}")
+
+    was = "" if seen.old_support is None else f"{amount(seen.old_support, seen.old_frequency)} -> "
+    return (
+        f"{visible_text(seen.space)} version {seen.version}: {seen.change} {cell_text(seen.items)}"
+        f" ({was}{amount(seen.new_support, seen.new_frequency)}; min_count {seen.min_count:,})"
+        + (", only because the threshold moved" if seen.cause == "threshold" else "")
     )
 
 

@@ -10,6 +10,11 @@ from fpstore.model.patterns import Items
 from fpstore.model.source import Key
 
 
+def frequency(support: int | None, transactions: int) -> float | None:
+    """The share of the baskets, if there are any."""
+    return None if support is None or not transactions else support / transactions
+
+
 class Run(NamedTuple):
     """One sync, as in `fp_runs`."""
 
@@ -102,4 +107,4 @@ class Walk(Listing[WalkStep]):
     @cached_property
     def events(self) -> Listing[WalkEvent]:
         """What emerged or vanished in each step."""
-        return Listing(WalkEvent, self._events())
+        return Listing(WalkEvent, self._events(), self.labels)

@@ -11,7 +11,7 @@ from fpstore.reports.workbook import write_workbook
 
 
 def sheet_rows(path):
-    return CalamineWorkbook.from_path(str(path), load_merged_cells=False).get_sheet_by_index(0).to_python()
+    return CalamineWorkbook.from_path(str(path)).get_sheet_by_index(0, load_merged_cells=False).to_python()
 
 
 def test_items_are_plain_text_and_numbers_are_numbers(tmp_path):

@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from itertools import combinations
+from itertools import combinations, compress, groupby
 from math import comb
 from typing import NamedTuple
 
@@ -18,7 +18,7 @@ Ids = tuple[int, ...]
 # An itemset in fewer baskets is not tested, and one from fewer cases, beside its keenest, is no finding.
 FEWEST_BASKETS, _FEWEST_CASES = 5, 3
 # Each way of cutting an itemset in two is tested, and six items have 31.
-MOST_ITEMS = 6
+MOST_ITEMS, _ALWAYS_TESTED = 6, 3
 _PARTS_AT_A_TIME, _PAIRS_AT_A_TIME = 1 << 17, 1 << 20
 
 
@@ -31,22 +31,32 @@ class Tested(NamedTuple):
 
 def together(sample: Sample, chance: Chance, itemsets: list[Ids], item_count: int) -> Tested:
     """`item_count` is how many items the itemsets could have been made from."""
-    itemsets = sorted(itemsets, key=len)
-    sizes = np.fromiter(map(len, itemsets), np.int64, len(itemsets))
-    supports, expected, p = np.zeros((3, len(itemsets)))
-    for batch in _batches(sizes):
-        supports[batch], expected[batch], p[batch] = _test_splits(sample, chance, itemsets[batch])
-    tests = _tests_by_size(Counter(sizes.tolist()), item_count)
-    return Tested(itemsets, supports, expected, q_values(p * tests[sizes]))
+    tests = _tests_by_size(Counter(map(len, itemsets)), item_count)
+    tested: list[Ids] = []
+    results, links = [np.zeros((3, 0))], set[Ids]()
+    for size, alike in groupby(sorted(itemsets, key=len), len):
+        # Wide baskets make long itemsets by the million, and those are the dearest to test.
+        wanted = [items for items in alike if size <= _ALWAYS_TESTED or _is_linked(items, links)]
+        for batch in _batches(len(wanted), size):
+            supports, expected, p = _test_splits(sample, chance, wanted[batch])
+            results.append(np.array([supports, expected, p * tests[size]]))
+            for items in compress(wanted[batch], p * tests[size] < 1):
+                links.update(combinations(items, 2))
+        tested += wanted
+    supports, expected, weighted_p = np.concatenate(results, axis=1)
+    return Tested(tested, supports, expected, q_values(weighted_p))
 
 
-def _batches(sizes: Integers) -> Iterator[slice]:
-    start = 0
-    while start < len(sizes):
-        most = start + (_PARTS_AT_A_TIME >> int(sizes[start]))
-        end = min(most, int(np.searchsorted(sizes, sizes[start], "right")))
-        yield slice(start, end)
-        start = end
+def _is_linked(itemset: Ids, links: set[Ids]) -> bool:
+    """Whether each item is with another in some smaller itemset that looks like more than chance."""
+    return len({item for pair in links.intersection(combinations(itemset, 2)) for item in pair}) == len(
+        itemset
+    )
+
+
+def _batches(count: int, size: int) -> Iterator[slice]:
+    step = _PARTS_AT_A_TIME >> size
+    return (slice(start, start + step) for start in range(0, count, step))
 
 
 def _tests_by_size(tested: Counter[int], item_count: int) -> Floats:
@@ -94,7 +104,8 @@ def _test_splits(sample: Sample, chance: Chance, itemsets: list[Ids]) -> tuple[F
 
 def apart(sample: Sample, chance: Chance, items: Integers, related: Callable[[Ids], bool]) -> Tested:
     """The pairs of these items that may well avoid each other. Those that are `related` are not tested."""
-    pairs = [pair for pair in _seldom_together(sample, chance, items) if not related(pair)]
+    seldom, companions = _screened(sample, chance, items)
+    pairs = [pair for pair in seldom if not related(pair) and not chance.are_alternatives(*pair)]
     supports, expected, p = np.zeros((3, len(pairs)))
     effects, buyers = np.ones((2, len(sample.sums.supports)))
     if sample.has_customers:
@@ -103,28 +114,45 @@ def apart(sample: Sample, chance: Chance, items: Integers, related: Callable[[Id
             sample.sums.supports[items].astype(float),
         )
         effects[items], buyers[items] = sample.design_effect(sums, counts), counts**2 / sums.squares
-    for batch in _batches(np.full(len(pairs), 2)):
+    for batch in _batches(len(pairs), 2):
         matrix = np.array(pairs[batch], np.int32)
         supports[batch] = sample.supports(as_itemsets(matrix))
-        meetings = chance.meetings(chance.part(matrix[:, :1]), chance.part(matrix[:, 1:]))
+        parts = chance.part(matrix[:, :1]), chance.part(matrix[:, 1:])
+        expected[batch] = chance.meetings(*parts).mean
+        # An item that brings others along leaves less room in a basket of its size, and that is no avoidance.
+        meetings = chance.meetings(
+            *(
+                part._replace(excess=part.excess * (1 + companions[own, None]))
+                for part, own in zip(parts, matrix.T, strict=True)
+            )
+        )
         effect = np.ones(len(matrix))
         if sample.has_customers:
             # Baskets that are missing show no habits, so those of the items stand in. And there are no more
             # cases in which they could have met than either item has buyers.
             own = sample.design_effect(sample.case_sums(as_itemsets(matrix)), supports[batch])
             effect = np.max([own, effects[matrix].min(axis=1), meetings.mean / buyers[matrix].min(axis=1)], 0)
-        expected[batch], p[batch] = meetings.mean, p_of_fewer(supports[batch], meetings, effect)
+        p[batch] = p_of_fewer(supports[batch], meetings, effect)
     return Tested(pairs, supports, expected, q_values(p * comb(len(items), 2)))
 
 
-def _seldom_together(sample: Sample, chance: Chance, items: Integers) -> Iterator[Ids]:
-    """The pairs that are two standard deviations below the most that chance could give."""
-    step = max(1, _PAIRS_AT_A_TIME // max(1, len(items)))
+def _screened(sample: Sample, chance: Chance, items: Integers) -> tuple[list[Ids], Floats]:
+    """The pairs that are well below the most that chance could give; and by item, its usual companions.
+
+    Those are how many more items its average basket has through the pairs that are far above that.
+    """
+    step, supports = max(1, _PAIRS_AT_A_TIME // max(1, len(items))), sample.sums.supports
+    seldom: list[Ids] = []
+    extra = np.zeros(len(supports))
     # Rarest first, so that each step counts within the baskets of its own few items.
-    items = items[np.argsort(sample.sums.supports[items], kind="stable")]
+    items = items[np.argsort(supports[items], kind="stable")]
     for start in range(0, len(items), step):
         mean, variance = chance.most_meetings(items[start : start + step], items[start:])
-        first, second = np.nonzero(np.triu(mean >= FEWEST_BASKETS, 1))
+        first, second = np.nonzero(np.triu(mean >= 1, 1))
         pairs = np.column_stack([items[start + first], items[start + second]])
-        shortfall = np.subtract(mean[first, second], sample.supports(as_itemsets(pairs)))
-        yield from map(tuple, pairs[shortfall > 2 * np.sqrt(variance[first, second])].tolist())
+        gaps = np.subtract(sample.supports(as_itemsets(pairs)), mean[first, second])
+        deviations = np.sqrt(variance[first, second])
+        seldom += map(tuple, pairs[gaps < -2 * deviations].tolist())
+        often = (gaps > 5 * deviations) & chance.is_product[pairs].all(axis=1)
+        np.add.at(extra, pairs[often], gaps[often, None])
+    return seldom, extra / np.maximum(supports, 1)

@@ -6,13 +6,14 @@ from typing import NamedTuple
 from fpstore.model.changes import Changes
 from fpstore.model.patterns import Items
 from fpstore.model.threshold import count_at
+from fpstore.model.timeline import frequency
 from fpstore.services.state.context import Context
 from fpstore.storage.session import Session
 from fpstore.storage.tables import views
 
 
 class Sighting(NamedTuple):
-    """`change` is "winner", "loser" or "near". A near itemset's `old_support` is not known."""
+    """`change` is "winner", "loser" or "near". A near itemset has no old counts and no `cause`."""
 
     space: str
     version: int | None
@@ -21,6 +22,9 @@ class Sighting(NamedTuple):
     old_support: int | None
     new_support: int
     min_count: int
+    old_frequency: float | None
+    new_frequency: float | None
+    cause: str | None
 
 
 class Alerts:
@@ -47,11 +51,19 @@ class Alerts:
         now_near, found = self._read_near(), []
         for space, changes in changed.items():
             crossed = [row for row in changes.all if row.change in ("winner", "loser")]
-            rows: list[tuple[str, Items, int | None, int]] = [row[:4] for row in crossed]
+            rows: list[tuple[str, Items, int | None, int, str | None]] = [*crossed]
             told = {row.items for row in crossed}.union(self._near.get(space, ()))
             rows += [
-                ("near", items, None, n) for items, n in now_near.get(space, {}).items() if items not in told
+                ("near", items, None, n, None)
+                for items, n in now_near.get(space, {}).items()
+                if items not in told
             ]
-            found += [Sighting(space, changes.version, *row, changes.min_count) for row in rows]
+            for change, items, old, new, cause in rows:
+                shares = frequency(old, changes.old_transactions), frequency(new, changes.transactions)
+                found.append(
+                    Sighting(
+                        space, changes.version, change, items, old, new, changes.min_count, *shares, cause
+                    )
+                )
         self._near = now_near
         return found
