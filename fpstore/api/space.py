@@ -19,6 +19,7 @@ from fpstore.model.changes import Changes
 from fpstore.model.differential import ClosedPatterns
 from fpstore.model.errors import InputError, OutdatedError
 from fpstore.model.listing import ItemsetListing
+from fpstore.model.options import refusing_unknown_options
 from fpstore.model.patterns import EquivalenceClass, Item, Itemset
 from fpstore.model.settings import Settings
 from fpstore.model.threshold import Share
@@ -29,6 +30,7 @@ _PLAIN = frozenset([list, tuple, set, frozenset])
 class PatternSpace:
     """The frequent classes of some baskets, kept exact in memory. Tids are 0, 1, 2, ..."""
 
+    @refusing_unknown_options
     def __init__(
         self,
         baskets: Iterable[Iterable[Item]] = (),
@@ -73,6 +75,7 @@ class PatternSpace:
     def min_count(self) -> int:
         return self._engine.min_count
 
+    @refusing_unknown_options
     def update(
         self,
         insert: Iterable[Iterable[Item]] | None = None,

@@ -1,7 +1,7 @@
 """Ragged arrays, and growing flat ones."""
 
 import ctypes
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cache
 from itertools import pairwise
 from typing import Any, NamedTuple
@@ -107,6 +107,29 @@ class Batch(NamedTuple):
 
 
 NO_BASKETS = Batch(Itemsets(np.zeros(0, np.int32), np.zeros(1, np.int64)), np.zeros(0, np.int64))
+
+
+class BatchBuilder:
+    """Joins arriving baskets as they come. Its arrays grow in place, so nothing is held twice."""
+
+    def __init__(self) -> None:
+        self.batch = Batch(Itemsets(np.zeros(0, np.int32), np.zeros(1, np.int64)), np.zeros(0, np.int64))
+        self.rows = self.cells = 0
+
+    @classmethod
+    def joining(cls, parts: Iterable[Batch]) -> Batch:
+        builder = cls()
+        for part in parts:
+            builder.append(part)
+        return builder.batch
+
+    def append(self, part: Batch) -> None:
+        items, offsets, slots = part.arrays()
+        for array, more in zip(self.batch.arrays(), (items, offsets[1:] + self.cells, slots), strict=True):
+            end = len(array)
+            array.resize(end + len(more), refcheck=False)
+            array[end:] = more
+        self.rows, self.cells = self.rows + len(slots), self.cells + len(items)
 
 
 def resized(array: Array, size: int, used: int | None = None) -> Array:

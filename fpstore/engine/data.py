@@ -1,16 +1,15 @@
 """The stored baskets, as the engine reads them when it must count something new."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any, Protocol
 
 import numpy as np
 
-from fpstore.engine.arrays import NO_BASKETS, Batch, Itemsets, counters, resized
+from fpstore.engine.arrays import NO_BASKETS, Batch, Itemsets, counters
 from fpstore.engine.kernels import layout
 from fpstore.engine.kernels.layout import WANTS_BITMAP, WANTS_ROWS, Array, Bitmaps, Table
 from fpstore.engine.kernels.tables import (
     absorb_batch,
-    draw_weights,
     fill_bitmap,
     fill_bitmaps,
     index_baskets,
@@ -40,6 +39,9 @@ class BasketSource(Protocol):
         """Whether reading all baskets now costs less than going on item by item."""
 
     def everything(self) -> Batch: ...
+
+    def parts(self) -> Iterable[Batch]:
+        """The same, some at a time."""
 
     def slots_with(self, item: int) -> Array:
         """An item's TID-list, as uint32."""
@@ -77,35 +79,30 @@ def _indexed(batch: Batch, order: Order, spare: int) -> Table:
 class _Data:
     """A table, and bitmaps over all baskets for the items that have needed one."""
 
-    def __init__(self, table: Table, order: Order, weights: Array) -> None:
-        self.table, self.order = table, order
-        self._stride = (len(weights) + 511) // 512 * 8
-        self._words_used = _FIRST_COLUMN
-        self.bitmaps = Bitmaps(np.zeros(order.room, np.int64), np.zeros(_FIRST_COLUMN, np.uint64), weights)
+    def __init__(self, table: Table, order: Order, rows: int, weights: Array) -> None:
+        self.table, self.order, self._stride = table, order, (rows + 511) // 512 * 8
+        words = np.zeros(_FIRST_COLUMN, np.uint64)
+        self.bitmaps = Bitmaps(np.zeros(order.room, np.int64), words, weights, order.seed)
 
     def _add_columns(self, codes: Array) -> None:
-        """Give these codes empty bitmaps."""
-        first = self._words_used
-        self._words_used += self._stride * len(codes)
-        if self._words_used > len(self.bitmaps.words):
-            self.bitmaps = self.bitmaps._replace(
-                words=resized(self.bitmaps.words, 2 * self._words_used, first)
-            )
+        """Give these codes empty bitmaps. The words grow in place, so no view of them may be kept."""
+        first = len(self.bitmaps.words)
+        self.bitmaps.words.resize(first + self._stride * len(codes), refcheck=False)
         self.bitmaps.columns[codes] = first + self._stride * np.arange(len(codes))
 
 
-class Resident(_Data):
-    """All baskets, in memory. Deleted rows stay until the spare room is used up."""
+class Indexed(_Data):
+    """Baskets in memory, to grow a tree from."""
 
-    def __init__(self, baskets: Batch, order: Order) -> None:
-        table = _indexed(baskets, order, spare=1)
-        super().__init__(table, order, table.weights)
+    def __init__(self, baskets: Batch, order: Order, spare: int = 0) -> None:
+        table = _indexed(baskets, order, spare)
+        super().__init__(table, order, len(table.weights), table.weights)
         self._state = counters(table.state)
-        self._absorbed: Table | None = None
-        highest = int(baskets.slots.max(initial=0))
-        # Rows count from 1 here: pages of zeros cost nothing, and a long stream leaves many slots behind.
-        self.row_of = np.zeros(highest + len(table.slots), np.int32)
-        self.row_of[baskets.slots] = np.arange(1, len(baskets.slots) + 1)
+
+    @staticmethod
+    def of_codes(baskets: Batch, code_count: int, seed: Array) -> "Indexed":
+        """For baskets whose items are codes already."""
+        return Indexed(baskets, Order(np.arange(code_count), seed, code_count))
 
     @property
     def rows(self) -> int:
@@ -114,6 +111,30 @@ class Resident(_Data):
     @property
     def width(self) -> int:
         return (self.rows + 63) >> 6
+
+    def supply(self, wanted: Array) -> None:
+        self._add_bitmaps(np.flatnonzero(wanted & WANTS_BITMAP))
+
+    def supplied(self, wanted: Array) -> "Indexed":
+        self.supply(wanted)
+        return self
+
+    def _add_bitmaps(self, codes: Array) -> None:
+        if len(codes := codes[self.bitmaps.columns[codes] == 0]):
+            self._add_columns(codes)
+            fill_bitmaps(self.table, self.bitmaps, codes)
+
+
+class Resident(Indexed):
+    """All baskets, in memory, kept up with the batches. Deleted rows stay until the spare room is used up."""
+
+    def __init__(self, baskets: Batch, order: Order) -> None:
+        super().__init__(baskets, order, spare=1)
+        self._absorbed: Table | None = None
+        highest = int(baskets.slots.max(initial=0))
+        # Rows count from 1 here: pages of zeros cost nothing, and a long stream leaves many slots behind.
+        self.row_of = np.zeros(highest + len(self.table.slots), np.int32)
+        self.row_of[baskets.slots] = np.arange(1, len(baskets.slots) + 1, dtype=np.int32)
 
     def absorb(self, batch: Table, deleted: int) -> bool:
         """With too little room, changes nothing and returns False."""
@@ -131,19 +152,11 @@ class Resident(_Data):
 
         return release
 
-    def supply(self, wanted: Array) -> None:
-        self._add_bitmaps(np.flatnonzero(wanted & WANTS_BITMAP))
-
     def supply_affordable(self, codes: Array) -> None:
         """Bitmaps for the first of these codes, in about as much memory as the baskets have."""
         self._add_bitmaps(
             codes[: min(len(self.table.cells) + _FEW_WORDS, _MAX_BITMAP_WORDS // 2) // self._stride]
         )
-
-    def _add_bitmaps(self, codes: Array) -> None:
-        if len(codes := codes[self.bitmaps.columns[codes] == 0]):
-            self._add_columns(codes)
-            fill_bitmaps(self.table, self.bitmaps, codes)
 
     def slots_with(self, item: int) -> Array:
         start, size, _ = self.table.lists[self.order.codes[item]].item()
@@ -152,8 +165,9 @@ class Resident(_Data):
 
     def trim(self) -> None:
         """Drop the bitmaps once they fill their share of memory."""
-        if self._words_used > _MAX_BITMAP_WORDS:
-            super().__init__(self.table, self.order, self.table.weights)
+        if len(self.bitmaps.words) > _MAX_BITMAP_WORDS:
+            self.bitmaps.columns[:] = 0
+            self.bitmaps.words.resize(_FIRST_COLUMN, refcheck=False)
 
     def baskets_leaving(self, slots: Array) -> Batch:
         """The batch that deletes these baskets."""
@@ -184,7 +198,7 @@ class Fetched(_Data):
 
     def __init__(self, source: BasketSource, order: Order) -> None:
         super().__init__(
-            _indexed(NO_BASKETS, order, spare=0), order, np.empty(source.slot_count, layout.WEIGHT)
+            _indexed(NO_BASKETS, order, spare=0), order, source.slot_count, np.empty(0, layout.WEIGHT)
         )
         self._source = source
         self.width = (source.slot_count + 63) >> 6
@@ -192,8 +206,6 @@ class Fetched(_Data):
     def supply(self, wanted: Array) -> None:
         ids = self.order.ids
         codes = np.flatnonzero(wanted & WANTS_BITMAP)
-        if len(codes) and self._words_used == _FIRST_COLUMN:
-            draw_weights(self.bitmaps.weights, self.order.seed)
         self._add_columns(codes)
         for item, column in zip(ids[codes].tolist(), self.bitmaps.columns[codes].tolist(), strict=True):
             fill_bitmap(self.bitmaps.words, column, self._source.slots_with(item))

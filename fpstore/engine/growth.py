@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from fpstore.engine.arrays import Itemsets, resized
-from fpstore.engine.data import Fetched, Resident
+from fpstore.engine.data import Fetched, Indexed
 from fpstore.engine.kernels import layout
 from fpstore.engine.kernels.layout import ROOT, Array, Bitmaps, Scratch, Trail, Tree
 from fpstore.engine.kernels.push import SLICE_WORDS
@@ -143,6 +143,7 @@ def new_scratch(item_room: int) -> Scratch:
             columns=np.zeros(item_room, np.int64),
             words=np.empty(item_room + (1 << 15), np.uint64),
             weights=np.empty(64 * SLICE_WORDS, layout.WEIGHT),
+            seed=np.zeros(0, np.uint64),
         ),
     )
 
@@ -153,16 +154,16 @@ def _with_bitmap_room(scratch: Scratch) -> Scratch:
 
     words, paths, rows = scratch.state[0].item()
     old = scratch.projection
-    projection = Bitmaps(old.columns, at_least(old.words, words), at_least(old.weights, rows))
+    projection = old._replace(words=at_least(old.words, words), weights=at_least(old.weights, rows))
     return scratch._replace(paths=at_least(scratch.paths, paths), projection=projection)
 
 
 def settled(
     tree: Tree,
     scratch: Scratch,
-    data: Resident | Fetched,
+    data: Indexed | Fetched,
     check_size: Callable[[Tree], None],
-    supply: Callable[[Array], Resident | Fetched],
+    supply: Callable[[Array], Indexed | Fetched],
 ) -> tuple[Tree, Scratch]:
     """Settle the tree. `check_size` may raise TreeTooLarge; `supply` returns data with what is wanted."""
     if tree.state[0]["lean"]:

@@ -20,11 +20,13 @@ class Levels(NamedTuple):
     max_size: int
 
     @classmethod
-    def at(cls, min_count: int, settings: Settings, lean: bool) -> "Levels":
+    def at(cls, min_count: int, settings: Settings, lean: bool, with_border: bool) -> "Levels":
+        """Without the border, no count near the threshold need be known, which spares recounts."""
         floor = count_at(settings.border_floor, min_count)
+        exact = floor if with_border or 2 * floor < min_count else min_count
         # Entries below the floor spare recounts, but those that occur once are most of all entries.
-        keep = floor - floor // 8 if lean else min(floor, max(2, floor * 5 // 8))
-        return cls(min_count, floor, keep, lean, min(settings.max_size or 0, MAX_DEPTH))
+        keep = exact - exact // 8 if lean else min(exact, max(2, floor * 5 // 8))
+        return cls(min_count, exact, keep, lean, min(settings.max_size or 0, MAX_DEPTH))
 
     def apply_to(self, tree: Tree) -> None:
         state = tree.state[0]

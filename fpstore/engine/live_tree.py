@@ -8,7 +8,7 @@ import numpy as np
 from fpstore.engine.allowance import Allowance
 from fpstore.engine.arrays import NO_BASKETS, Batch, aligned, counters, power_of_two
 from fpstore.engine.catalog import Catalog
-from fpstore.engine.data import Fetched, Resident, new_table
+from fpstore.engine.data import Fetched, Indexed, Resident, new_table
 from fpstore.engine.growth import copied, new_scratch, settled, with_item_room
 from fpstore.engine.kernels import layout
 from fpstore.engine.kernels.border import MARKS, mark_reshaped, review_border
@@ -71,10 +71,14 @@ class LiveTree:
         mark_crossings(self.tree, old_min_count)
 
     def settle(
-        self, data: Resident | Fetched, supply: Callable[[Array], Resident | Fetched], allowance: Allowance
+        self,
+        data: Indexed | Fetched,
+        supply: Callable[[Array], Indexed | Fetched],
+        allowance: Allowance | None,
     ) -> None:
         """Raises TreeTooLarge."""
-        check_size = partial(allowance.to_maintain(self.state.nodes, self.state.entries).check_tree, 0)
+        allowance = allowance and allowance.to_maintain(self.state.nodes, self.state.entries)
+        check_size = partial(allowance.check_tree, 0) if allowance else lambda _: None
         self.tree, self._scratch = settled(self.tree, self._scratch, data, check_size, supply)
 
     @cached_property

@@ -25,6 +25,7 @@ from fpstore.engine.kernels.lookup import list_generators, spell_nodes
 from fpstore.engine.levels import Levels
 from fpstore.engine.live_tree import LiveTree
 from fpstore.engine.order import Order
+from fpstore.engine.passes import GrowthInPasses, Parts, read_parts
 from fpstore.engine.rules import RuleCount
 from fpstore.model.errors import InputError, PatternLimitError
 from fpstore.model.settings import Settings
@@ -90,13 +91,21 @@ class Maintainer:
 
     def build(self, baskets: Batch, item_count: int, settings: Settings) -> None:
         """Replace the tree. The catalogs still give the difference from the old one."""
-        self.data, self.wear, self.choice = None, _WORN_OUT, target.Choice()
-        self._run(Step(baskets, None), len(baskets.slots), item_count, settings)
+        self._build(Step(baskets, None), len(baskets.slots), item_count, settings)
+
+    def build_from(self, parts: Parts, item_count: int, settings: Settings) -> None:
+        """The same in bounded memory, from baskets that repeat no item. Too many to hold are read again."""
+        self.data, self.item_count, step = None, item_count, Step(NO_BASKETS, None)
+        transactions = self._prepare_growth(step, read_parts(parts, item_count, self.seed))
+        self._build(step, transactions, item_count, settings)
 
     def build_with(self, grow: Grow, transactions: int, item_count: int, settings: Settings) -> None:
         """The same, from baskets that only `grow` can read. It may be called several times."""
-        self.data, self.wear, self.choice = None, _WORN_OUT, target.Choice()
-        self._run(Step(NO_BASKETS, None, grow), transactions, item_count, settings)
+        self._build(Step(NO_BASKETS, None, grow), transactions, item_count, settings)
+
+    def _build(self, step: Step, transactions: int, item_count: int, settings: Settings) -> None:
+        self.data, self.wear, self.choice = None, _WORN_OUT, target.NO_CHOICE
+        self._run(step, transactions, item_count, settings)
 
     def _run(self, step: Step, transactions: int, item_count: int, settings: Settings) -> None:
         old = self.settings
@@ -139,7 +148,7 @@ class Maintainer:
         self.make_item_room(self.item_count)
         live, old_min_count, self.min_count = self.live, self.min_count, min_count
         if min_count != old_min_count:
-            live.set_levels(Levels.at(min_count, self.settings, live.state.lean))
+            live.set_levels(self.levels(min_count, live.state.lean))
         if len(batch.slots):
             self._psm_plus_and_minus(batch)
         if min_count != old_min_count:
@@ -212,21 +221,38 @@ class Maintainer:
             return True
         return bool(generators and state.nodes - state.free > 2 * usual_nodes * generators + _FEW_NODES)
 
+    def levels(self, min_count: int, lean: bool) -> Levels:
+        return Levels.at(min_count, self.settings, lean, self.border is not None)
+
     def _allowance(self, generators: int, lean: bool) -> Allowance:
         return Allowance.to_build(generators, self.transactions, self.item_count, lean)
 
     def growth(self, step: Step, batch: Batch) -> Grow:
         """How this update builds. `batch` is what `data` lacks."""
-        if step.grow is None and step.source and step.source.grow_elsewhere:
-            step.grow = partial(step.source.grow_elsewhere, self.item_count, self.seed)
-        elif step.grow is None:
-            if self.data:
-                baskets = self.data.baskets_after(batch)
+        source = step.source
+        if step.grow is None:
+            if source and source.grow_elsewhere:
+                step.grow = partial(source.grow_elsewhere, self.item_count, self.seed)
+            elif self.data:
+                self._prepare_growth(step, self.data.baskets_after(batch))
             else:
-                baskets = step.source.everything() if step.source else batch
-            self.data, step.prefers_lean = None, is_young_and_wide(baskets)
-            step.grow = LocalGrowth(baskets, self.item_count, self.seed)
+                self._prepare_growth(
+                    step, read_parts(source.parts, self.item_count, self.seed) if source else batch
+                )
+        assert step.grow is not None
         return step.grow
+
+    def _prepare_growth(self, step: Step, baskets: Batch | GrowthInPasses) -> int:
+        """Returns how many baskets there are."""
+        self.data = None
+        if isinstance(baskets, GrowthInPasses):
+            step.grow = baskets
+            return baskets.transactions
+        step.grow, step.prefers_lean = (
+            LocalGrowth(baskets, self.item_count, self.seed),
+            is_young_and_wide(baskets),
+        )
+        return len(baskets.slots)
 
     def _rebuild(self, step: Step, batch: Batch, min_count: int, most: int) -> None:
         """A full tree if that is small enough, or else a lean one, whose size is that of the result."""
@@ -236,7 +262,7 @@ class Maintainer:
             vars(self).pop("live", None)
             allowance = self._allowance(most, lean)
             try:
-                self._plant(grow, Levels.at(min_count, self.settings, lean), allowance)
+                self._plant(grow, self.levels(min_count, lean), allowance)
             except TreeTooLarge as error:
                 if lean or error.generators > most:
                     break
@@ -305,9 +331,17 @@ class Maintainer:
         return self.live.item_counts()
 
     def list_border(self) -> Catalog:
-        """The border of an engine that does not keep it."""
-        self.live.review_border(border := Catalog())
-        forget_border(self.tree.entries[: self.live.state.entries])
+        """The border of an engine that does not keep it, and that holds its baskets."""
+        live, data, lean = self.live, self.data, self.live.state.lean
+        assert data is not None
+        live.set_levels(Levels.at(self.min_count, self.settings, lean, with_border=True))
+        live.mark_crossings(self.min_count)
+        live.settle(data, data.supplied, None)
+        if live.state.cut:  # Nodes that were no generators any more.
+            self.split_and_merge(Step(NO_BASKETS, None), rebuilt=False, may_merge=False)
+        live.review_border(border := Catalog())
+        forget_border(self.tree.entries[: live.state.entries])
+        live.set_levels(self.levels(self.min_count, lean))
         return border
 
     def generator_counts(self, classes: Array) -> Array:

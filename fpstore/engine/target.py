@@ -21,6 +21,7 @@ import numpy as np
 from fpstore.engine.arrays import NO_BASKETS
 from fpstore.engine.build import LocalGrowth
 from fpstore.engine.kernels.layout import Array
+from fpstore.engine.passes import GrowthInPasses
 from fpstore.model.errors import PatternLimitError
 from fpstore.model.threshold import Threshold
 
@@ -122,13 +123,12 @@ class _Search:
     def _first_guess(self) -> int:
         """From a sample, where there are many baskets at hand; or else a count that is cheap to try."""
         engine, step = self.engine, self.step
-        if engine.transactions > 3 * _SAMPLE and isinstance(
-            grow := engine.growth(step, step.batch), LocalGrowth
-        ):
+        grow = engine.growth(step, step.batch)
+        if engine.transactions > 3 * _SAMPLE and isinstance(grow, LocalGrowth | GrowthInPasses):
             settings = replace(engine.settings, threshold=Threshold(target=self.most), min_confidence=None)
             other = type(engine)(engine.seed, settings, keep_border=False)
-            other.build(grow.sample(_SAMPLE), engine.item_count, settings)
-            return max(self.floor, other.min_count * engine.transactions * 4 // (5 * _SAMPLE))
+            other.build(grow.sample(max(_SAMPLE, engine.transactions // 128)), engine.item_count, settings)
+            return max(self.floor, other.min_count * engine.transactions * 4 // (5 * other.transactions))
         return max(self.floor, engine.transactions // 8)
 
     def _reach(self, count: int) -> bool:

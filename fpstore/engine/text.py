@@ -11,7 +11,7 @@ from fpstore.engine.arrays import Itemsets, offsets_of, power_of_two
 from fpstore.engine.kernels.itemsets import write_itemsets
 from fpstore.engine.kernels.tokens import number_values
 
-_HASH_SEED = secrets.randbits(62)
+HASH_SEED = secrets.randbits(62)
 
 
 def literals(
@@ -46,7 +46,7 @@ def numbered_values(arrays: Sequence[bytes] | Sequence[str]) -> tuple[Itemsets, 
     slots, starts = np.zeros(power_of_two(most + most // 8), np.int32), np.empty(most + 1, np.int64)
     items, offsets = np.empty(most, np.int32), np.empty(len(arrays) + 1, np.int64)
     text, spelled = np.frombuffer(joined, np.uint8), np.empty(len(joined), np.uint8)
-    distinct = number_values(text, _HASH_SEED, slots, spelled, starts, items, offsets)
+    distinct = number_values(text, HASH_SEED, slots, spelled, starts, items, offsets)
     if distinct < 0:
         return None
     try:

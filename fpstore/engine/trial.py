@@ -12,7 +12,6 @@ from fpstore.engine.data import BasketSource
 from fpstore.engine.growth import new_trail, second_half
 from fpstore.engine.kernels.layout import DEAD, LASTING
 from fpstore.engine.kernels.trail import restore_classes, restore_counts, restore_shape
-from fpstore.engine.levels import Levels
 from fpstore.engine.maintainer import Maintainer, Step
 from fpstore.engine.threads import side_by_side
 from fpstore.model.errors import PatternLimitError
@@ -87,7 +86,7 @@ class _Trail:
         """False, with the tree restored, if it grew too large to tell."""
         settings = tried.settings
         min_count, most = settings.threshold.min_count(tried.transactions), settings.max_patterns
-        self._live.set_levels(Levels.at(min_count, settings, lean=False))
+        self._live.set_levels(tried.levels(min_count, lean=False))
         try:
             tried.maintain(Step(NO_BASKETS, source), self._batch, min_count, most)
         except TreeTooLarge:

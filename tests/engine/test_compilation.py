@@ -62,8 +62,10 @@ def test_damaged_files_are_noticed_without_compiling_and_heal(warm):
 
 
 def test_the_first_use_compiles_kernels_that_it_does_not_need(warm):
-    for name in ("gather", "copy_supports"):
-        next(warm.glob(f"*.{name}_*")).unlink()
+    # Enough of them for a second process, which gets the one that is needed first.
+    small = "copy_supports match_keys spell_nodes spell_rows gather fill_bitmap draw_weights take_census"
+    for name in small.split():
+        next(warm.glob(f"*.{name}_{'?' * 16}.nbc")).unlink()
     run(warm, USE_THE_ENGINE + "space.classes()")
     assert len(list(warm.iterdir())) == len(all_kernels())
 

@@ -36,9 +36,10 @@ def test_updates_match_brute_force(seed, tree_kind):
         min_count = oracle.min_count_for(after, **threshold)
         assert (space.transactions, space.min_count) == (len(after), min_count)
         assert oracle.as_classes(space.classes()) == oracle.classes(after, min_count, max_size)
-        assert {frozenset(b.items): b.support for b in space.border()} == oracle.border(
-            after, min_count, floor, max_size
-        )
+        # Not every time, since listing the border counts what the engine would leave uncounted.
+        if rng.random() < 0.5:
+            border = {frozenset(b.items): b.support for b in space.border()}
+            assert border == oracle.border(after, min_count, floor, max_size)
         assert oracle.as_changes(changes) == oracle.changes(before, old_min_count, after, min_count, max_size)
 
 

@@ -85,3 +85,14 @@ def test_the_tokenizer_reads_what_json_does_or_declines():
         else:
             assert is_mangled
     assert mangled > 100
+
+
+def test_texts_get_the_ids_that_looking_each_up_gives():
+    rng, fast, plain = random.Random(0), Numbering(), Numbering()
+    odd = ["", ",", "é", "\ud83d\ude00", "😀", np.str_("7")]
+    for step in range(12):
+        names = [*odd, *rng.choice([[], [], ["a\0b"], [7, None]]), *map(str, range(4 ** (step % 9)))]
+        baskets = [rng.choices(names, k=rng.randint(0, 40)) for _ in range(700)] + [["x" * 100_000 * step]]
+        expected = [[plain[item] for item in basket if item is not None] for basket in baskets]
+        assert fast.encode(baskets).tolist() == expected
+    assert list(map(type, fast.names)) == list(map(type, plain.names))

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 from fpstore import PatternLimitError, PatternSpace
+from fpstore.engine import passes
 from fpstore.engine.arrays import NO_BASKETS, Batch
 from fpstore.engine.difference import Difference
 from fpstore.engine.maintainer import Maintainer
@@ -41,6 +42,10 @@ class Source:
     def everything(self):
         return self.batch(list(self.baskets))
 
+    def parts(self):
+        slots = list(self.baskets)
+        return (self.batch(slots[start : start + 7]) for start in range(0, len(slots) + 7, 7))
+
     def slots_with(self, item):
         return self.baskets_with([item]).slots.astype(np.uint32)
 
@@ -58,7 +63,7 @@ class Follower:
         self.classes, self.border, self.rules = {}, {}, {}
 
     def plan(self, inserted, deleted):
-        arriving = dict(enumerate(inserted, self.next_slot))
+        arriving = dict(enumerate(map(set, inserted), self.next_slot))
         both = Source(self.baskets | arriving, self.numbering)
         after = {slot: basket for slot, basket in both.baskets.items() if slot not in deleted}
         return Batch.of(both.batch(deleted), both.batch(list(arriving))), Source(after, self.numbering)
@@ -186,6 +191,24 @@ def test_rules_follow_updates_and_only_their_limit_refuses(seed, tree_kind):
             return
         follower.update(inserted, deleted, settings)
         follower.check(max_size)
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_baskets_that_do_not_fit_are_read_in_passes(seed, monkeypatch):
+    rng = random.Random(seed)
+    monkeypatch.setattr(passes, "MEMORY_BUDGET", rng.choice([1, 1500]))
+    draw, max_size = random_baskets(rng, (4, 7)), rng.choice([None, None, None, 2])
+    settings = Settings(rng.choice([Threshold(count=4), Threshold(target=12)]), max_size=max_size)
+    follower = Follower(settings)
+    _, source = follower.plan(draw(60), [])
+    follower.engine.build_from(source.parts, len(follower.numbering.names), settings)
+    follower.baskets, follower.next_slot = source.baskets, 60
+    follower.follow(follower.engine.classes.added[:0])
+    follower.check(max_size)
+    for inserted in (3, 1100):
+        follower.update(draw(inserted), [inserted % 7], settings)
+        follower.check(max_size)
+        assert (follower.engine.data is None) == (max_size is None)
 
 
 def test_a_new_size_takes_effect_at_once():

@@ -27,10 +27,14 @@ def mix(value: int) -> np.uint64:
 
 
 @step
+def _drawn(seed: UInt64s, number: np.uint64) -> tuple[Any, Any]:
+    spread = number * U(0x9E3779B97F4A7C15)
+    return mix(mix(seed[0] + spread) ^ seed[1]), mix(mix(seed[2] + spread) ^ seed[3])
+
+
+@step
 def draw_weight(weight: Record, seed: UInt64s, number: int) -> None:
-    spread = U(number) * U(0x9E3779B97F4A7C15)
-    weight.low = mix(mix(seed[0] + spread) ^ seed[1])
-    weight.high = mix(mix(seed[2] + spread) ^ seed[3])
+    weight.low, weight.high = _drawn(seed, U(number))
 
 
 @step
@@ -74,7 +78,12 @@ def weigh(
     words, weights = bitmaps.words, bitmaps.weights
     here, other = U(depth * width), U(column)
     low, high = ZERO, ZERO
-    for index in range(U(width)):
+    for index in range(U(0 if len(weights) else width)):
+        word = paths[here + index] & (words[other + index] ^ flip)
+        while word:
+            drawn = _drawn(bitmaps.seed, (index << U(6)) + lowest_bit(word))
+            low, high, word = low + drawn[0], high + drawn[1], word & (word - ONE)
+    for index in range(U(width if len(weights) else 0)):
         word = paths[here + index] & (words[other + index] ^ flip)
         while word:
             weight = weights[(index << U(6)) + lowest_bit(word)]

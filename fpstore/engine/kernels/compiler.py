@@ -105,16 +105,18 @@ class Kernel:
 
     def load(self) -> Callable[..., Any]:
         with _compiling:
-            if self.entry is None and self.is_compiled():
+            while self.entry is None:
+                if not self.is_compiled():
+                    compile_all()
+                    if not self.is_compiled():  # It is declared outside this package.
+                        self.compile()
+                    continue
                 try:
                     self._owner = disk.loaded(self._dispatcher(), cast(bytes, self._code))
                     self.entry, self._code = self._owner.entry_point, None
                 except (AttributeError, ImportError, TypeError):
                     Kernel.uses_own_cache = False
-            if self.entry is None:
-                compile_all()
-        assert self.entry is not None
-        return self.entry
+            return self.entry
 
 
 @cache

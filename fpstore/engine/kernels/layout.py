@@ -142,7 +142,8 @@ class Bitmaps(NamedTuple):
 
     columns: Int64s  # for each code, where its bitmap starts in `words`; 0 if it has none
     words: UInt64s
-    weights: Weights
+    weights: Weights  # if there are none, a row is a slot, and its weight is drawn when it is needed
+    seed: UInt64s
 
 
 FRAME = _record(low="u8", high="u8", gain="i8", node="i8", first="i8", end="i8", at="i8")

@@ -16,12 +16,14 @@ from fpstore.engine.kernels.compiler import hot_kernel, kernel, step
 from fpstore.engine.kernels.intrinsics import prefetch
 from fpstore.engine.kernels.layout import (
     Bitmaps,
+    Ragged,
     Scratch,
     Table,
     Weights,
 )
 from fpstore.engine.kernels.types import (
     READ_ONLY,
+    Bools,
     Int32s,
     Int64s,
     Record,
@@ -59,6 +61,27 @@ def gather(source: Annotated[Int32s, READ_ONLY], starts: Int64s, offsets: Int64s
         start, offset = U(starts[run]), U(offsets[run])
         for index in range(U(offsets[run + 1] - offsets[run])):
             out[offset + index] = source[start + index]
+
+
+@kernel
+def project_baskets(baskets: Ragged, code_of: UInt32s, is_own: Bools, out: Ragged, places: Int64s) -> int:
+    """Write the baskets that hold an own code, as codes up to the highest such. Returns how many.
+
+    `places` gets their places among the baskets.
+    """
+    count = end = out.offsets[0] = 0
+    for row in range(len(baskets.offsets) - 1):
+        first, last, highest = U(baskets.offsets[row]), U(baskets.offsets[row + 1]), -1
+        for cell in range(first, last):
+            code = int(code_of[U(baskets.items[cell])])
+            highest = max(highest, code if is_own[U(code)] else -1)
+        if highest >= 0:
+            for cell in range(first, last):
+                out.items[U(end)] = code = int(code_of[U(baskets.items[cell])])
+                end += code <= highest
+            places[count], out.offsets[count + 1] = row, end
+            count += 1
+    return count
 
 
 @hot_kernel

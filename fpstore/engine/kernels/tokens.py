@@ -1,7 +1,8 @@
-"""Numbering the values in many JSON arrays at once, which spares a Python object for each item.
+"""Numbering many texts, or the values in many JSON arrays, at once. It spares a Python call for each item.
 
-Invariants: the text ends in a NUL, at which every scan stops. `items` and `starts` have room for a value
-for each comma and array, `values` for the whole text, and `slots` never fills.
+Invariants: `slots` is a hash table of places plus one, with a size that is a power of two, and never fills.
+JSON text ends in a NUL, at which every scan stops; there `items` and `starts` have room for a value for each
+comma and array, and `values` for the whole text.
 """
 
 from fpstore.engine.kernels.bits import ONE, U, mix
@@ -30,6 +31,60 @@ def _value_end(text: Bytes, at: int) -> int:
     return at + (text[U(at)] == _QUOTE)
 
 
+@step
+def _number_of(
+    text: Bytes, at: int, end: int, seed: int, slots: Int32s, values: UInt8s, starts: Int64s, distinct: int
+) -> int:
+    """The place of text[at:end] among the `distinct` values. A new one is appended, with a comma after it."""
+    code, mask = U(seed), U(len(slots) - 1)
+    for byte in range(U(at), U(end)):
+        code = (code ^ U(text[byte])) * U(0x100000001B3)
+    slot = mix(code) & mask
+    while slots[slot]:
+        start = starts[U(slots[slot] - 1)]
+        same = starts[U(slots[slot])] - 1 - start == end - at
+        byte = 0
+        while same and byte < end - at:
+            same, byte = values[U(start + byte)] == text[U(at + byte)], byte + 1
+        if same:
+            return slots[slot] - 1
+        slot = (slot + ONE) & mask
+    start = starts[distinct]
+    for byte in range(U(end - at)):
+        values[U(start) + byte] = text[U(at) + byte]
+    values[start + end - at], starts[distinct + 1] = _COMMA, start + end - at + 1
+    slots[slot] = distinct + 1
+    return distinct
+
+
+@kernel
+def number_texts(
+    text: Bytes,
+    seed: int,
+    slots: Int32s,
+    values: UInt8s,
+    starts: Int64s,
+    known: int,
+    out: Int32s,
+    firsts: Int32s,
+) -> int:
+    """Number the texts between NULs, after `known` values. Returns how many are known then; -1 if too many.
+
+    `firsts` gets the place of each new one's first use.
+    """
+    at, distinct = 0, known
+    for place in range(len(out)):
+        end = at
+        while end < len(text) and text[U(end)]:
+            end += 1
+        if distinct == len(starts) - 1 or starts[U(distinct)] + end - at >= len(values):
+            return -1
+        out[place] = number = _number_of(text, at, end, seed, slots, values, starts, distinct)
+        firsts[U(distinct - known)] = place
+        at, distinct = end + 1, distinct + (number == distinct)
+    return distinct
+
+
 @kernel
 def number_values(
     text: Bytes, seed: int, slots: Int32s, values: UInt8s, starts: Int64s, items: Int32s, offsets: Int64s
@@ -40,34 +95,17 @@ def number_values(
     JSON is for the caller to find. `slots` is zeroed room for a hash table.
     """
     at = count = distinct = offsets[0] = starts[0] = 0
-    mask = U(len(slots) - 1)
     for row in range(1, len(offsets)):
         if text[at] != _OPEN:
             return -1
         at = _skip_spaces(text, at + 1)
         more = text[at] != _CLOSE
         while more:
-            end, code = _value_end(text, at), U(seed)
-            for byte in range(U(at), U(end)):
-                code = (code ^ U(text[byte])) * U(0x100000001B3)
-            slot = mix(code) & mask
-            while slots[slot]:
-                start = starts[U(slots[slot] - 1)]
-                same = starts[U(slots[slot])] - 1 - start == end - at
-                for byte in range(U(end - at) if same else U(0)):
-                    same &= values[U(start) + byte] == text[U(at) + byte]
-                if same:
-                    break
-                slot = (slot + ONE) & mask
-            if not slots[slot]:
-                if distinct == len(items):
-                    return -1
-                start = starts[distinct]
-                for byte in range(U(end - at)):
-                    values[U(start) + byte] = text[U(at) + byte]
-                values[start + end - at], starts[distinct + 1] = _COMMA, start + end - at + 1
-                slots[slot] = distinct = distinct + 1
-            items[U(count)] = slots[slot] - 1
+            end = _value_end(text, at)
+            if count == len(items):
+                return -1
+            items[U(count)] = number = _number_of(text, at, end, seed, slots, values, starts, distinct)
+            distinct += number == distinct
             count += 1
             at = _skip_spaces(text, end)
             more = text[U(at)] == _COMMA

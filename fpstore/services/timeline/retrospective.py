@@ -65,7 +65,9 @@ def walk(
     engine.drop_border()
     if reads_all and not engine.data:
         engine.hold(newest.batch)
-    settings = replace(space.settings, threshold=threshold)
+    # A walk stores no rules, so they matter only to a target's choice.
+    min_confidence = space.settings.min_confidence if threshold.target else None
+    settings = replace(space.settings, threshold=threshold, min_confidence=min_confidence)
 
     def take_away(start: int, end: int) -> Batch:
         batch = _leaving(newest, start, end)
