@@ -7,6 +7,7 @@ from contextlib import suppress
 from datetime import datetime
 from itertools import count
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
@@ -14,10 +15,15 @@ import fpstore
 from fpstore.cli.output import summary
 from fpstore.model.text import table_lines, visible_text
 
+if TYPE_CHECKING:
+    from fpstore.storage.database import Database
+
 _LAST_SYNC = datetime(2025, 5, 1)
 # The demo plays an application, which knows SQL and nothing of fpstore.
-_STRONGEST_RULES = (
-    "SELECT antecedent, consequent, support, confidence, lift FROM fp_rules ORDER BY leverage DESC LIMIT 3"
+_PRODUCT = "lemon cake"
+_PRODUCT_PAGE = (
+    "SELECT partner, support, confidence, lift FROM fp_bought_together"
+    f" WHERE space = 'default' AND item = '{_PRODUCT}' ORDER BY rank LIMIT 3"
 )
 _EDITS = [
     "INSERT INTO transactions (items, occurred_at) SELECT items, sold_at FROM may_and_june",
@@ -42,10 +48,16 @@ def _step(heading: str, *lines: str) -> None:
     sys.stdout.flush()
 
 
+def _product_page(shop: "Database") -> list[str]:
+    with shop.reading() as session:
+        rows = session.execute(_PRODUCT_PAGE)
+        return list(table_lines([column[0] for column in rows.description], rows))
+
+
 @click.command()
 @click.argument("where", default=".", metavar="[FOLDER]", type=click.Path(file_okay=False, path_type=Path))
 def demo(where: Path) -> None:
-    """Make a small shop in SQLite, change it with plain SQL, and show what changed.
+    """Make a small shop in SQLite, change it with plain SQL, and watch a product page follow.
 
     Its files go in a new folder, here or in FOLDER.
     """
@@ -58,19 +70,16 @@ def demo(where: Path) -> None:
     baskets, times = zip(*(order for order in orders() if order[1] < _LAST_SYNC), strict=True)
     later = [(json.dumps(items), str(time)) for items, time in orders() if time >= _LAST_SYNC]
     with (
-        fpstore.create(db, min_support="5%", min_confidence="20%") as store,
+        fpstore.create(db, min_support="5%", min_confidence="20%", partners=10) as store,
         Database(db) as shop,
     ):
         store.insert(baskets, sync=True, occurred_at=times)
-        with shop.reading() as session:
-            rules = session.execute(_STRONGEST_RULES)
-            strongest = list(table_lines([column[0] for column in rules.description], rules))
         _step(
             f"1. A café's {len(baskets):,} orders from January to April are in {shown_db}."
-            " So are their patterns:",
-            f"{_STRONGEST_RULES};",
+            f" Its page for {_PRODUCT} asks what is bought with it:",
+            f"{_PRODUCT_PAGE};",
             "",
-            *strongest,
+            *_product_page(shop),
         )
 
         with shop.writing() as session:
@@ -93,8 +102,18 @@ def demo(where: Path) -> None:
             "fpstore verify agrees: mining everything again gives the same patterns.",
         )
 
+        cart, shown = [_PRODUCT, "jam"], ("item", "antecedent", "confidence", "lift")
+        offers = ([getattr(offer, name) for name in shown] for offer in store.recommend(cart, top=3))
+        _step(
+            f"4. The same query now gives the page for {_PRODUCT} its summer partner:",
+            *_product_page(shop),
+            "",
+            f"And a cart of {' and '.join(cart)} is offered these, each with its reason:",
+            *table_lines(shown, offers),
+        )
+
         store.report(report, title="What sells together at the café")
-        _step(f"4. Open {shown_report} in a browser to see iced tea with lemon cake take over from soup.")
+        _step(f"5. Open {shown_report} in a browser to see iced tea with lemon cake take over from soup.")
     _step(
         "Try next:",
         f'fpstore trend {shown_db} "iced tea" "lemon cake" --by month',

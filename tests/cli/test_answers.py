@@ -107,3 +107,8 @@ def test_a_display_name_stands_for_its_item_unless_several_have_it(db, command, 
     assert command("support", db.target, "Jam") == (0, "2\n", "")
     status, _, err = command("recommend", db.target, "Tin")
     assert (status, "give one of their codes: '3', '4'" in err) == (2, True)
+
+
+def test_the_demos_product_page_follows_the_orders(command, tmp_path):
+    pages = command("demo", tmp_path).out.split("partner ")[1:]
+    assert [page.splitlines()[2].split("  ")[1].strip() for page in pages] == ["coffee", "iced tea"]
