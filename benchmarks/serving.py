@@ -86,7 +86,8 @@ def look_ups(url, baskets):
         "One product's partners on PostgreSQL",
         ["statement", "materialized view, ms", "fp_bought_together, ms", "ratio (at most 2)"],
         rows,
-        f"Both have partners for {covered:,} of {len(items):,} products. Refreshing the view takes {refresh:.0f} s.",
+        f"Both have partners for {covered:,} of {len(items):,} products."
+        f" Refreshing the view takes {refresh:.0f} s.",
     )
 
 
@@ -158,7 +159,8 @@ def carts_offers(targets, baskets):
         f"Offers for a cart of {CART}",
         ["call", "warm, ms", "first, ms", "after a sync, ms", "memory added, MiB"],
         rows,
-        f"Targets: 2 ms with partners alone and 20 ms with rules ({stored:,} here); ten times that for a first call.",
+        f"Targets: 2 ms with partners alone and 20 ms with rules ({stored:,} here);"
+        " ten times that for a first call.",
     )
 
 

@@ -11,16 +11,19 @@ from fpstore.analysis.rule_query import Measure, Rule, RuleQuery
 from fpstore.api.base import Basket, StoreBase
 from fpstore.model.baskets import text_basket
 from fpstore.model.errors import InputError
+from fpstore.model.findings import DampedPattern
 from fpstore.model.listing import ItemsetListing, Listing, RuleListing
 from fpstore.model.offers import Partner, Recommendation
 from fpstore.model.options import check_options
 from fpstore.model.patterns import EquivalenceClass, Itemset
 from fpstore.model.source import Key
 from fpstore.model.threshold import Share, parse_count, parse_share
+from fpstore.model.times import Duration, Moment, parse_duration
 from fpstore.services.query import offers, patterns
 from fpstore.services.query import support as answers
+from fpstore.services.query.cache import Cache
 from fpstore.services.query.names import named, resolve_names
-from fpstore.services.query.patterns import ClassKind, ClassPattern, Kind, OtherKind
+from fpstore.services.query.patterns import ClassKind, ClassPattern, Damped, Kind, OtherKind, PatternQuery
 from fpstore.services.query.summary import SpaceSummary, summarise
 from fpstore.services.query.support import StoredBasket
 from fpstore.services.state.context import Result
@@ -41,6 +44,19 @@ class ItemsetFilter(TypedDict, total=False):
 
 class PatternOptions(ItemsetFilter, total=False):
     top: int | None
+
+
+class _AsOf(PatternOptions, total=False):
+    as_of: Moment | None
+
+
+class DampedOptions(_AsOf):
+    half_life: Duration
+
+
+class CountOptions(ItemsetFilter, total=False):
+    half_life: Duration | None
+    as_of: Moment | None
 
 
 class RuleOptions(PatternOptions, total=False):
@@ -94,8 +110,15 @@ class Answers(StoreBase):
     ) -> ItemsetListing[ClassPattern]: ...
     @overload
     def patterns(self, kind: OtherKind, **options: Unpack[PatternOptions]) -> ItemsetListing[Pattern]: ...
-    def patterns(self, kind: Kind = "closed", **options: Unpack[PatternOptions]) -> ItemsetListing[Any]:
-        """The closed, generators, maximal, all or border patterns, commonest first."""
+    @overload
+    def patterns(
+        self, kind: Kind = ..., **options: Unpack[DampedOptions]
+    ) -> ItemsetListing[DampedPattern]: ...
+    def patterns(self, kind: Kind = "closed", **options: Any) -> ItemsetListing[Any]:
+        """The closed, generators, maximal, all or border patterns, commonest first.
+
+        With `half_life`, those that reach the minimum count when a basket's weight halves at that age.
+        """
         return self._select(patterns.listed, kind, options)
 
     @overload
@@ -104,33 +127,47 @@ class Answers(StoreBase):
     ) -> Iterator[ClassPattern]: ...
     @overload
     def iter_patterns(self, kind: OtherKind, **options: Unpack[PatternOptions]) -> Iterator[Pattern]: ...
-    def iter_patterns(self, kind: Kind = "closed", **options: Unpack[PatternOptions]) -> Iterator[Any]:
+    @overload
+    def iter_patterns(
+        self, kind: Kind = ..., **options: Unpack[DampedOptions]
+    ) -> Iterator[DampedPattern]: ...
+    def iter_patterns(self, kind: Kind = "closed", **options: Any) -> Iterator[Any]:
         """The rows of `patterns` one by one, as of this call. Memory follows the classes, not the rows."""
         return self._select(patterns.streamed, kind, options)
 
-    def _select(self, read: Callable[..., Result], kind: Kind, options: PatternOptions) -> Result:
-        check_options(options, PatternOptions)
-        top = _optional_top(options.get("top"))
-        return self._filtered(
-            options, lambda session, space, where: read(session, space, self._cache, kind, where, top)
-        )
+    def count(self, kind: Kind = "closed", **options: Unpack[CountOptions]) -> int:
+        """How many rows `patterns` would give, without listing them."""
+        check_options(options, CountOptions)
+        return self._select(patterns.count, kind, dict(options))
 
-    def _filtered(
-        self, options: ItemsetFilter, query: Callable[[Session, Space, PatternFilter], Result]
+    def _select(
+        self,
+        read: Callable[[Session, Space, Cache, PatternQuery], Result],
+        kind: Kind,
+        options: dict[str, Any],
     ) -> Result:
-        sizes = options.get("min_size"), options.get("max_size")
-        with seldom_collecting():
-            return self._about(
-                wanted_items(options.get("containing")),
-                lambda session, space, items: query(session, space, PatternFilter(items, *sizes)),
+        check_options(options, DampedOptions)
+        top, sizes = _optional_top(options.get("top")), (options.get("min_size"), options.get("max_size"))
+        damped = self._damped(options.get("half_life"), options.get("as_of"))
+
+        def query(session: Session, space: Space, items: list[str]) -> Result:
+            return read(
+                session, space, self._cache, PatternQuery(kind, PatternFilter(items, *sizes), top, damped)
             )
 
-    def count(self, kind: Kind = "closed", **filters: Unpack[ItemsetFilter]) -> int:
-        """How many rows `patterns` would give, without listing them."""
-        check_options(filters, ItemsetFilter)
-        return self._filtered(
-            filters, lambda session, space, where: patterns.count(session, space, self._cache, kind, where)
-        )
+        with seldom_collecting():
+            return self._about(wanted_items(options.get("containing")), query)
+
+    def _damped(self, half_life: Duration | None, as_of: Moment | None) -> Damped | None:
+        if half_life is None:
+            if as_of is not None:
+                raise InputError("`as_of` works only with `half_life`")
+            return None
+        from fpstore.services.findings.damped import damped_patterns
+
+        given = parse_duration(half_life, "half_life"), self._moment(as_of)
+        self._context.compile()
+        return lambda session, space, kind, where: damped_patterns(session, space, kind, where, *given)
 
     def border(self, **options: Unpack[PatternOptions]) -> ItemsetListing[Pattern]:
         """The near negative border: itemsets that are almost frequent."""

@@ -87,10 +87,26 @@ def _mention_constant_item(store: "Store") -> None:
 )
 @itemset_filter
 @options.top
+@options.gathered(
+    "damping",
+    dict,
+    half_life=click.option(
+        "--half-life", metavar="DURATION", help="A basket this old counts half, as in 14d."
+    ),
+    as_of=click.option(
+        "--as-of", metavar="TIME", help="With --half-life: count ages from then, not from the newest basket."
+    ),
+)
 @click.option("--count", is_flag=True, help="Print only how many there are.")
 @output_options
 def patterns(
-    place: Place, kind: Any, filters: dict[str, Any], top: int | None, count: bool, output: Output
+    place: Place,
+    kind: Any,
+    filters: dict[str, Any],
+    damping: dict[str, Any],
+    top: int | None,
+    count: bool,
+    output: Output,
 ) -> None:
     """List the frequent patterns, commonest first."""
     from fpstore.services.query.patterns import row_type
@@ -100,12 +116,17 @@ def patterns(
     with place.open() as store:
         warn(store, filters.get("containing", ()))
         if count:
-            _write_number(output, store.count(kind, **filters))
+            _write_number(output, store.count(kind, **filters, **damping))
             return
-        columns = [name for name in row_type(kind)._fields if not output.is_table or name != "class_id"]
-        rows = store.iter_patterns(kind, top=top, **filters)
+        columns = [
+            name
+            for name in row_type(kind, bool(damping))._fields
+            if not output.is_table or name != "class_id"
+        ]
+        rows = store.iter_patterns(kind, top=top, **filters, **damping)
         if not output.write(rows, columns, store.labels()):
             remedy = "lower --border-floor with fpstore set" if kind == "border" else ""
+            remedy = "lengthen --half-life or lower the threshold" if damping else remedy
             _explain_nothing(store, "patterns", "loosen the filters" if filters else remedy)
 
 

@@ -1,13 +1,14 @@
 """Patterns of every kind: straight from a view where there is one, or else read off the classes."""
 
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import chain, islice
 from typing import Any, Literal, NamedTuple, get_args
 
 from fpstore.analysis.class_index import ClassIndex, Pattern
 from fpstore.analysis.pattern_filter import PatternFilter
 from fpstore.model.errors import InputError
+from fpstore.model.findings import DampedPattern
 from fpstore.model.listing import ItemsetListing
 from fpstore.model.patterns import Items
 from fpstore.services.query.cache import Cache
@@ -35,10 +36,21 @@ class ClassPattern(NamedTuple):
     frequency: float
 
 
-def row_type(kind: str) -> Any:
+# Lists the patterns of one kind by their damped support.
+Damped = Callable[[Session, Space, str, PatternFilter], Iterator[DampedPattern]]
+
+
+class PatternQuery(NamedTuple):
+    kind: str
+    where: PatternFilter
+    top: int | None = None
+    damped: Damped | None = None
+
+
+def row_type(kind: str, is_damped: bool = False) -> Any:
     if kind not in KINDS:
         raise InputError(f"kind must be one of {', '.join(KINDS)}, not {kind!r}")
-    return ClassPattern if kind in get_args(ClassKind) else Pattern
+    return DampedPattern if is_damped else ClassPattern if kind in get_args(ClassKind) else Pattern
 
 
 def _selection(kind: str, where: PatternFilter) -> views.Selection:
@@ -60,33 +72,43 @@ def _index_for(
     return cache.class_index(session, space, ClassPart(where.containing or ()))
 
 
-def streamed(
-    session: Session, space: Space, cache: Cache, kind: str, where: PatternFilter, top: int | None
-) -> Iterator[Any]:
+def streamed(session: Session, space: Space, cache: Cache, query: PatternQuery) -> Iterator[Any]:
     """Commonest first. The iterator needs no session, so a slow reader holds no transaction open."""
-    with_class = row_type(kind) is ClassPattern
+    kind, where, top, damped = query
+    with_class, top = row_type(kind) is ClassPattern, top and min(top, sys.maxsize)
+    if damped:
+        return islice(damped(session, space, kind, where), top)
     if kind not in views.STORED_KINDS:
         index = _index_for(session, space, cache, where, top if kind == "all" else None)
-        return islice(index.patterns(kind, where), top and min(top, sys.maxsize))
+        return islice(index.patterns(kind, where), top)
     rows, total = list(views.read_patterns(session, space, _selection(kind, where), top)), space.transactions
     if with_class:
         return (ClassPattern(i, items, size, support, support / total) for items, size, support, i in rows)
     return (Pattern.counted(items, support, total) for items, _, support in rows)
 
 
-def listed(
-    session: Session, space: Space, cache: Cache, kind: str, where: PatternFilter, top: int | None
-) -> ItemsetListing[Any]:
-    is_derived = kind == "all" or (kind == "maximal" and space.settings.max_size)
-    if is_derived and top is None and (total := count(session, space, cache, kind, where)) > MOST_LISTED:
-        raise InputError(f"there are {total:,} such itemsets; use iter_patterns, top or a filter")
-    rows = streamed(session, space, cache, kind, where, top)
-    found: ItemsetListing[Any] = ItemsetListing(row_type(kind), rows, space.transactions)
+def listed(session: Session, space: Space, cache: Cache, query: PatternQuery) -> ItemsetListing[Any]:
+    if query.top is None:
+        _refuse_too_many(session, space, cache, query)
+    rows, kind_of_row = streamed(session, space, cache, query), row_type(query.kind, bool(query.damped))
+    found: ItemsetListing[Any] = ItemsetListing(kind_of_row, rows, space.transactions)
     return named(session, space.name, found, chain.from_iterable(row.items for row in found))
 
 
-def count(session: Session, space: Space, cache: Cache, kind: str, where: PatternFilter) -> int:
+def _refuse_too_many(session: Session, space: Space, cache: Cache, query: PatternQuery) -> None:
+    """Damped patterns are among the frequent ones, and can only be counted one by one."""
+    if query.kind == "all" or (query.kind == "maximal" and space.settings.max_size):
+        total = count(session, space, cache, query._replace(damped=None))
+        if total > MOST_LISTED:
+            raise InputError(f"there are {total:,} such itemsets; use iter_patterns, top or a filter")
+
+
+def count(session: Session, space: Space, cache: Cache, query: PatternQuery) -> int:
+    kind, where, _, damped = query
     row_type(kind)
+    if damped:
+        _refuse_too_many(session, space, cache, query)
+        return sum(1 for _ in damped(session, space, kind, where))
     if kind in views.STORED_KINDS:
         return views.count_patterns(session, space, _selection(kind, where))
     return _index_for(session, space, cache, where).count(kind, where)

@@ -82,9 +82,11 @@ def _with_pairs_counted(lists: PartnerLists, update: Update, supports: Array) ->
 
 def _baskets_with(update: Update, items: Array, supports: Array) -> Itemsets:
     """Baskets among which are all that hold any of the items, after the batch."""
-    in_memory, wants_most = update.live.engine.data, supports[items].sum() > update.space.transactions // 2
-    if in_memory is None or not update.old.transactions:
-        stored = update.baskets
+    in_memory, stored = update.live.engine.data, update.baskets
+    if not update.old.transactions:
+        return stored.everything().baskets
+    wants_most = supports[items].sum() > update.space.transactions // 2
+    if in_memory is None:
         return (stored.everything() if wants_most else stored.baskets_with(items.tolist())).baskets
     if wants_most:
         return in_memory.baskets_after(NO_BASKETS).baskets
