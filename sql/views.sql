@@ -1,6 +1,7 @@
 {# The public views, for both databases. None reads the source table, so none can block its migrations. #}
 {% from dialect ~ "/macros.sql" import count, each_item %}
-{% from "macros.sql" import in_space, ratio with context %}
+{% from dialect ~ "/freshness.sql" import queue_age, triggers %}
+{% from "macros.sql" import in_space, labels_of, ratio with context %}
 
 CREATE VIEW fp_status AS
 SELECT s.name AS space, s.version, s.transactions, s.min_support, s.min_count, s.classes,
@@ -8,14 +9,17 @@ SELECT s.name AS space, s.version, s.transactions, s.min_support, s.min_count, s
        CASE WHEN s.last_error IS NULL THEN h.synced_at ELSE s.stopped_at END AS synced_at,
        {{ ratio("s.confidence_numerator", "s.confidence_denominator") }} AS min_confidence,
        (SELECT count(*) FROM fpstore_set_aside a WHERE a.space_id = s.space_id) AS set_aside,
-       coalesce(s.last_error, h.last_error) AS last_error, s.partners, s.max_size
+       coalesce(s.last_error, h.last_error) AS last_error, s.partners, s.max_size,
+       {{ queue_age() }} AS queue_age, {{ triggers() }} AS triggers
 FROM fpstore_spaces s
 CROSS JOIN fpstore_store h;
 
 CREATE VIEW fp_classes AS
-SELECT space, class_id, items, size, support, {{ ratio("support", "transactions") }} AS frequency
+SELECT space, class_id, items, size, support, {{ ratio("support", "transactions") }} AS frequency,
+       {{ labels_of("counted.items", "counted.hierarchy") }} AS items_labels
 FROM (
-    SELECT s.name AS space, c.class_id, c.items, c.size, s.transactions, {{ count("p", "c.class_id") }} AS support
+    SELECT s.name AS space, s.hierarchy, c.class_id, c.items, c.size, s.transactions,
+           {{ count("p", "c.class_id") }} AS support
     FROM fpstore_classes c
     JOIN fpstore_spaces s ON {{ in_space("c.class_id", "c.space_id") }}
     JOIN fpstore_class_counts p ON p.page = c.class_id / {{ PAGE }}
@@ -34,7 +38,8 @@ FROM fp_classes c
 LEFT JOIN fpstore_generators g ON g.class_id = c.class_id;
 
 CREATE VIEW fp_border AS
-SELECT s.name AS space, b.items, b.size, {{ count("p", "b.border_id") }} AS support
+SELECT s.name AS space, b.items, b.size, {{ count("p", "b.border_id") }} AS support,
+       {{ labels_of("b.items", "s.hierarchy") }} AS items_labels
 FROM fpstore_border b
 JOIN fpstore_spaces s ON {{ in_space("b.border_id", "b.space_id") }}
 JOIN fpstore_border_counts p ON p.page = b.border_id / {{ PAGE }};
@@ -49,7 +54,8 @@ CREATE VIEW fp_changes AS
 SELECT s.name AS space, e.version,
        CASE e.code {% for change, _ in CHANGE_CODES %}WHEN {{ loop.index0 }} THEN '{{ change }}' {% endfor %}END AS change,
        e.items, e.old_support, e.new_support,
-       CASE e.code {% for _, cause in CHANGE_CODES %}WHEN {{ loop.index0 }} THEN '{{ cause }}' {% endfor %}END AS cause
+       CASE e.code {% for _, cause in CHANGE_CODES %}WHEN {{ loop.index0 }} THEN '{{ cause }}' {% endfor %}END AS cause,
+       {{ labels_of("e.items", "s.hierarchy") }} AS items_labels
 FROM (
     SELECT space_id, born AS version, born_as AS code, items,
            born_old_support AS old_support, born_new_support AS new_support

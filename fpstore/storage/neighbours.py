@@ -5,7 +5,8 @@ from collections.abc import Iterable
 
 from fpstore.model.errors import InputError
 from fpstore.model.source import Source
-from fpstore.storage.session import Session, table_name
+from fpstore.storage.session import Session
+from fpstore.storage.source.checks import qualified_tables
 from fpstore.storage.templates import statements
 
 
@@ -16,7 +17,9 @@ def closing_statements(session: Session, source: Source, views: Iterable[str]) -
     return statements(
         "postgresql/close.sql",
         quote=f"$q{secrets.token_hex(4)}$",
-        sources=[f"to_regclass({session.literal(name)})" for name in [table_name(source)]],
+        sources=[
+            f"to_regclass({session.literal(name)})" for name in qualified_tables(source, session.schema)
+        ],
         views=list(map(session.literal, views)),
     )
 

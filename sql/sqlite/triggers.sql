@@ -1,35 +1,53 @@
-{# Triggers queue only the basket's key; a sync reads the basket. A NULL key means "compare everything". #}
+{# The triggers on one table. They queue the columns `queued` of a changed row, and a sync finds the baskets.
+   A row with no key means "compare everything". #}
 {% set now = "(julianday('now') - 2440587.5) * 86400" %}
-{% set queue = "INSERT INTO fpstore_queue (basket, queued_at)" %}
+{% set queue = "INSERT INTO fpstore_queue (queued_at, " ~ ("link, " if link is not none else "") ~ queue_columns | join(", ") ~ ")" %}
+{% set start = now ~ (", " ~ link if link is not none else "") %}
+{% macro each(row, columns, after="") %}{{ row }}{{ columns | join(after ~ ", " ~ row) }}{{ after }}{% endmacro %}
+{% macro has_key(row) %}{{ row }}{{ queued | join(" IS NOT NULL AND " ~ row) }} IS NOT NULL{% endmacro %}
+{% macro differ(one, other, columns) %}({{ each(one, columns) }}) IS NOT ({{ each(other, columns, " COLLATE BINARY") }}){% endmacro %}
+{# In a column that converts nothing, 1 and 1.0 are equal but give different items. #}
+{% macro exactly(row, column) -%}
+{{ row }}.{{ quoted(column.name) }} COLLATE BINARY{{ ", typeof(" ~ row ~ "." ~ quoted(column.name) ~ ")" if column.type == "BLOB" }}
+{%- endmacro %}
 
-CREATE TRIGGER fpstore_insert AFTER INSERT ON {{ table }} WHEN NEW.{{ key }} IS NOT NULL BEGIN
-    {{ queue }} VALUES (NEW.{{ key }}, {{ now }});
+CREATE TRIGGER {{ prefix }}_insert AFTER INSERT ON {{ table }} WHEN {{ has_key("NEW.") }} BEGIN
+    {{ queue }} VALUES ({{ start }}, {{ each("NEW.", queued) }});
 END;
 
-CREATE TRIGGER fpstore_delete AFTER DELETE ON {{ table }} WHEN OLD.{{ key }} IS NOT NULL BEGIN
-    {{ queue }} VALUES (OLD.{{ key }}, {{ now }});
+CREATE TRIGGER {{ prefix }}_delete AFTER DELETE ON {{ table }} WHEN {{ has_key("OLD.") }} BEGIN
+    {{ queue }} VALUES ({{ start }}, {{ each("OLD.", queued) }});
 END;
 
-CREATE TRIGGER fpstore_update AFTER UPDATE ON {{ table }} BEGIN
-    {{ queue }} SELECT OLD.{{ key }}, {{ now }} WHERE OLD.{{ key }} IS NOT NULL;
-    {{ queue }} SELECT NEW.{{ key }}, {{ now }}
-    WHERE NEW.{{ key }} IS NOT NULL AND NEW.{{ key }} IS NOT OLD.{{ key }} COLLATE BINARY;
+CREATE TRIGGER {{ prefix }}_update AFTER UPDATE ON {{ table }}
+{% if watched %}
+WHEN ({% for column in watched %}{{ exactly("OLD", column) }}{{ ", " if not loop.last }}{% endfor %})
+    IS NOT ({% for column in watched %}{{ exactly("NEW", column) }}{{ ", " if not loop.last }}{% endfor %})
+{% endif %}
+BEGIN
+    {{ queue }} SELECT {{ start }}, {{ each("OLD.", queued) }} WHERE {{ has_key("OLD.") }};
+    {{ queue }} SELECT {{ start }}, {{ each("NEW.", queued) }}
+    WHERE {{ has_key("NEW.") }} AND {{ differ("OLD.", "NEW.", queued) }};
 END;
 
-{# REPLACE evicts rows without firing a delete trigger, so other baskets' rows in its way are queued first. #}
-{% for event in (["INSERT", "UPDATE"] if conflicts else []) %}
-CREATE TRIGGER fpstore_before_{{ event | lower }} BEFORE {{ event }} ON {{ table }} BEGIN
-{% for conflict in conflicts %}
-    {{ queue }} SELECT {{ key }}, {{ now }} FROM {{ table }}
-    WHERE {{ conflict }} AND {{ key }} IS NOT NULL AND {{ key }} IS NOT NEW.{{ key }} COLLATE BINARY;
-{% endfor %}
-{% for column in defaulted %}
-    {{ queue }} SELECT NULL, {{ now }} WHERE NEW.{{ column }} IS NULL;
+{% for event, keys in conflicts.items() %}
+{% for key in keys %}
+CREATE TRIGGER {{ prefix }}_before_{{ event | lower }}{{ loop.index }} BEFORE {{ event }} ON {{ table }}
+{% if key.guard %}
+WHEN {{ key.guard }}
+{% endif %}
+BEGIN
+    {{ queue }} SELECT {{ start }}, {{ each("", queued) }} FROM {{ table }}
+    WHERE {{ key.conflict }} AND {{ has_key("") }}
+    AND {{ differ("", "NEW.", queued) if event == "INSERT" else differ("", "OLD.", identity) }};
+{% for column in defaulted if column in key.columns or column in inputs %}
+    INSERT INTO fpstore_queue (queued_at) SELECT {{ now }} WHERE NEW.{{ quoted(column) }} IS NULL;
 {% endfor %}
 {# An UPDATE computes NEW's generated columns from only those columns that it sets or a trigger names. #}
 {% if inputs and event == "UPDATE" %}
-    SELECT NEW.{{ inputs | join(", NEW.") }};
+    SELECT {% for column in inputs %}NEW.{{ quoted(column) }}{{ ", " if not loop.last }}{% endfor %};
 {% endif %}
 END;
 
+{% endfor %}
 {% endfor %}

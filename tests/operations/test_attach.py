@@ -103,7 +103,7 @@ def test_dry_run_changes_nothing_and_its_script_makes_a_working_store(db, comman
 @pytest.mark.parametrize(
     ("option", "message"),
     [
-        (("--table", "nothing"), "there is no table"),
+        (("--join", "nothing ON nothing.id = order_id"), "there is no table"),
         (("--item", "name"), "has no column 'name'"),
         (("--where", "price > 0"), "the where condition does not work"),
         (("--window", "30d"), "needs a time column"),

@@ -177,9 +177,6 @@ def test_a_key_too_long_to_index(db):
     make_lines(db, key="text", indexed=False)
     with attach(db) as store:
         add_lines(db, random.Random(1).randbytes(2000).hex(), "d")
-        with pytest.raises(fpstore.StoreError, match="key is too long"):
-            store.sync()
-        db.sql("UPDATE lines SET order_id = 'short' WHERE sku = 'd'")
         assert_follows(db, store)
 
 
@@ -206,7 +203,7 @@ def test_uuid_keys_and_replicated_writes(db):
 
 def test_a_database_that_publishes_all_tables(db):
     db.sql("CREATE PUBLICATION everything FOR ALL TABLES")
-    with filled(db) as store:
+    with filled(db, subscribers_ready=True) as store:
         store.delete([1], sync=True)
     db.assert_exact(baskets_of("ab ac"), 1)
 

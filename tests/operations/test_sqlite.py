@@ -159,11 +159,11 @@ def test_writers_and_syncs_go_on_while_a_sync_computes(sqlite, monkeypatch, riva
         if rival_syncs:
             with fpstore.open(sqlite.target) as rival:
                 rival.sync()
-        return psm._compute(*arguments)
+        return psm.apply(*arguments)
 
     with filled(sqlite) as store:
         sqlite.insert([["b"]])
-        monkeypatch.setattr(psm, "_compute", compute_while_others_work)
+        monkeypatch.setattr(psm, "apply", compute_while_others_work)
         store.sync()
         assert store.status().pending == (0 if rival_syncs else 1)
         store.sync()
@@ -252,7 +252,7 @@ def test_an_old_library_is_refused(tmp_path, monkeypatch):
 
 
 def test_a_vacuum_that_renumbers_the_queue_during_a_sync_loses_nothing(sqlite, monkeypatch):
-    compute = psm._compute
+    compute = psm.apply
 
     def vacuum_and_compute(*arguments):
         monkeypatch.undo()
@@ -263,7 +263,7 @@ def test_a_vacuum_that_renumbers_the_queue_during_a_sync_loses_nothing(sqlite, m
     with filled(sqlite, "ab") as store:
         sqlite.insert([["c"]])
         sqlite.sql("UPDATE fpstore_queue SET rowid = rowid + 100")
-        monkeypatch.setattr(psm, "_compute", vacuum_and_compute)
+        monkeypatch.setattr(psm, "apply", vacuum_and_compute)
         store.sync()
         store.sync()
     sqlite.assert_exact(baskets_of("ab c d"), 1)

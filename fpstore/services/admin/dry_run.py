@@ -1,58 +1,60 @@
 """`attach --dry-run`: the SQL that attaching would run, found without writing."""
 
+from collections.abc import Mapping
 from typing import Any
 
+from fpstore.model.errors import InputError
 from fpstore.model.settings import Settings
 from fpstore.model.source import Source
-from fpstore.services.admin.attach import require_source
+from fpstore.services.admin.attach import checked_source, new_source
 from fpstore.services.admin.new_store import check_new_space
 from fpstore.services.state.context import Context
 from fpstore.services.sync.triggers import index_advice
-from fpstore.storage import migrate
-from fpstore.storage.session import GIVE_WAY, Session, quoted
-from fpstore.storage.source import queue
+from fpstore.storage import migrate, neighbours
+from fpstore.storage.session import Session
+from fpstore.storage.source import queue, script
 from fpstore.storage.source.reader import reader_of
 from fpstore.storage.tables import spaces
 from fpstore.storage.tables.spaces import Space
 
 
-def attach_script(context: Context, source: Source, settings: Settings) -> str:
-    return context.database.run("read", lambda session: _script(context, session, source, settings))
+def attach_script(context: Context, source: Source, given: Mapping[str, Any]) -> str:
+    return context.database.run("read", lambda session: _script(context, session, source, given))
 
 
-def _script(context: Context, session: Session, source: Source, settings: Settings) -> str:
-    has_tables = migrate.stored_format(session)
-    head, source = spaces.read_head(session) if has_tables else None, reader_of(session, source).resolved()
-    if head:
-        require_source(context, head, source)
-    others = head.spaces if head else []
-    check_new_space(context, session, source, others, settings)
-    space = Space(max((other.space_id + 1 for other in others), default=0), context.space_name, settings)
-
-    rows = {} if head else {"fpstore_store": spaces.head_row(source)}
-    rows |= {"fpstore_spaces": spaces.space_row(space), "fpstore_queue": queue.marker_row()}
+def _script(context: Context, session: Session, source: Source, given: Mapping[str, Any]) -> str:
+    stored_format = migrate.stored_format(session)
+    if 0 < stored_format < migrate.FORMAT:
+        raise InputError("the store is from an older release; run upgrade first")
+    head = spaces.read_head(session) if stored_format else None
+    changed = new_source(context, session, source) if head else checked_source(session, source)
+    stored = changed or context.source
+    tables, rows = [], [script.insertion(session, "fpstore_queue", queue.marker_row())]
+    if not stored_format:
+        neighbours.require_unpublished(session)
+        tables = migrate.creation_statements(session)
+    if head and changed:
+        if given:
+            raise InputError(
+                "a dry run shows only the change of the source; change the space's settings with set"
+            )
+        rows.append(script.source_change(session, spaces.head_row(changed)["source"]))
+    else:
+        others, settings = head.spaces if head else [], Settings().replaced(given)
+        check_new_space(context, session, stored, others, settings)
+        space = Space(max((other.space_id + 1 for other in others), default=0), context.space_name, settings)
+        rows += [] if head else [script.insertion(session, "fpstore_store", spaces.head_row(stored))]
+        rows.append(script.insertion(session, "fpstore_spaces", spaces.space_row(space)))
+    views = [] if head else migrate.view_statements(session.dialect)
     sections = {
-        "Run this as the role that will sync. Then `fpstore sync` reads the table.": _opening(session),
-        "fpstore's own tables and views.": [] if has_tables else migrate.creation_statements(session),
-        "The settings, and a request to read every basket.": [_insert(session, *row) for row in rows.items()],
-        "The only change to your table: triggers that queue the key of each changed basket.": (
-            [] if head else reader_of(session, source).trigger_statements()
+        "Run this as the role that will sync. Then `fpstore sync` reads the table.": script.opening(session),
+        "fpstore's own tables and views.": tables,
+        "Take back what default privileges gave on them.": (
+            neighbours.closing_statements(session, changed, views) if changed else []
+        ),
+        "The settings, and a request to read every basket.": rows,
+        "The only change to your tables: triggers that queue the key of each changed row.": (
+            reader_of(session, changed).trigger_statements() if changed else []
         ),
     }
-    parts = [
-        f"-- {title}\n" + "".join(f"{sql};\n\n" for sql in body) for title, body in sections.items() if body
-    ]
-    # Names can hold line breaks, which would end the comment.
-    advice = "".join(f"-- {line}\n" for line in (index_advice(session, source) or "").splitlines())
-    return "".join(parts) + "COMMIT;\n" + advice
-
-
-def _opening(session: Session) -> list[str]:
-    if session.dialect == "sqlite":
-        return ["PRAGMA journal_mode = WAL", "BEGIN IMMEDIATE"]
-    path = f"SET LOCAL search_path = {quoted(session.schema or '')}"
-    return ["BEGIN", GIVE_WAY, *session.schema_statements(), path]
-
-
-def _insert(session: Session, table: str, row: dict[str, Any]) -> str:
-    return f"INSERT INTO {table} ({', '.join(row)})\nVALUES ({', '.join(map(session.literal, row.values()))})"
+    return script.joined(sections, index_advice(session, stored) or "")

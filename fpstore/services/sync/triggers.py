@@ -1,53 +1,74 @@
-"""Putting the triggers on the source, and checking that it can be read well."""
+"""Putting the triggers on the source, and checking that they see all that the spaces read."""
 
-from fpstore.model.errors import InputError
-from fpstore.model.source import Source
-from fpstore.storage.session import Session, quoted
-from fpstore.storage.source import filters as source_filters
-from fpstore.storage.source import queue
+from collections.abc import Iterable
+from dataclasses import replace
+
+from fpstore.model.errors import InputError, StoreError
+from fpstore.model.source import ItemColumns, Source
+from fpstore.storage.session import Session
+from fpstore.storage.source import filters, indexes, queue
+from fpstore.storage.source.queries import Queries
 from fpstore.storage.source.reader import Selection, reader_of
+from fpstore.storage.tables import spaces
+
+
+class Unwatched(StoreError):
+    """A space is to read columns whose updates the triggers ignore. Commit `watch`, then try again."""
+
+    def __init__(self, selection: Selection) -> None:
+        super().__init__(
+            "the triggers must first be changed for these columns, in a transaction of their own"
+        )
+        self.selection = selection
+
+    def watch(self, session: Session) -> None:
+        if head := spaces.read_head(session):
+            source = watching(session, reader_of(session, head.source).fresh_queries(), [self.selection])
+            spaces.save_source(session, source)
+            install_triggers(session, source)
 
 
 def install_triggers(session: Session, source: Source) -> None:
     """Install or mend them. The marker makes the next sync compare the whole source."""
+    queue.add_marker(session)
     for statement in reader_of(session, source).trigger_statements():
         session.execute(statement)
-    queue.add_marker(session)
 
 
-def check_filter(session: Session, source: Source, where: str | None) -> None:
-    """Refuse an SQL condition, or the source's own, that the database cannot run or that could go stale."""
-    if not (where or source.where):
-        return
-    try:
-        query = reader_of(session, source).basket_query([Selection(where)], "IS NULL AND 1 = 0")
-        session.rows(f"SELECT 1 FROM ({query}) AS tried")
-        for condition in filter(None, (where, source.where)):
-            _require_row_alone(session, source, condition)
-    except session.driver_error as error:
-        if session.is_busy(error):
-            raise
-        raise InputError(f"the where condition does not work: {str(error).splitlines()[0]}") from None
+def check_filter(
+    session: Session, source: Source, where: str | None, items: ItemColumns | None = None
+) -> None:
+    """Refuse a space's condition or item columns if the database cannot read them, or they could go stale."""
+    if where or items:
+        selection = Selection(where, items)
+        wider = watching(session, reader_of(session, source).fresh_queries(), [selection])
+        if wider.watched != source.watched:
+            raise Unwatched(selection)
+        if wider != source:
+            spaces.save_source(session, wider)
 
 
-def _require_row_alone(session: Session, source: Source, condition: str) -> None:
-    if source_filters.reads_the_clock(condition):
-        fault = "reads the clock or chance; for recent baskets, use a window"
-    elif source_filters.reads_other_rows(session, source, condition):
-        fault = "reads other rows; list their values in the condition, or keep them in a column"
-    else:
-        return
-    raise InputError(f"the where condition would go stale, because it {fault}")
+def watching(session: Session, queries: Queries, selections: Iterable[Selection]) -> Source:
+    """The source of these queries, with what the selections read among what it watches. They are checked."""
+    layout, source = queries.layout, queries.source
+    watched, functions = None if source.watched is None else set(source.watched), set(source.functions)
+    for where, items in dict.fromkeys(selections):
+        if items and not source.is_attached:
+            raise InputError("only a store that is attached to your tables has columns to take items from")
+        columns = layout.columns_in(where or "")
+        own = [cell.column for cell in layout.cells(items)]
+        if where:
+            filters.check_condition(session, queries, where)
+            functions |= filters.users_among(session, filters.called_by(layout, where))
+        if watched is not None:
+            new = set(own + (columns or [])) - layout.own_columns()
+            watched = None if columns is None else watched | set(map(layout.name_of, new))
+    return replace(
+        source,
+        watched=None if watched is None else tuple(sorted(watched)),
+        functions=tuple(sorted(functions)),
+    )
 
 
 def index_advice(session: Session, source: Source) -> str | None:
-    health = reader_of(session, source).health()
-    if health.indexed:
-        return None
-    target = f"{quoted(f'{source.table}_{source.basket}_idx')} ON "
-    if source.schema:
-        target = f"{'' if health.partitioned else 'CONCURRENTLY '}{target}{quoted(source.schema)}."
-    return (
-        f"{source.table} has no index on {source.basket}, so each sync reads all of it."
-        f" Add one: CREATE INDEX {target}{quoted(source.table)} ({quoted(source.basket)});"
-    )
+    return "\n".join(indexes.advice(reader_of(session, source).fresh_queries().layout)) or None

@@ -1,194 +1,179 @@
-"""A PostgreSQL source table: its fitness, its triggers and the query for its baskets."""
+"""A PostgreSQL source."""
 
-import hashlib
-import re
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import NamedTuple
+from functools import lru_cache, partial
 
-from fpstore.model.errors import InputError, StoreError
+from fpstore.model.errors import InputError
 from fpstore.model.source import Key, Source
-from fpstore.storage.migrate import view_statements
-from fpstore.storage.postgresql.encoding import array_literal
-from fpstore.storage.postgresql.statements import columns_of
-from fpstore.storage.session import Session, quoted, table_name
-from fpstore.storage.source.checks import matching_columns, missing_source
-from fpstore.storage.source.health import SourceHealth
-from fpstore.storage.source.reader import Selection, SourceReader
-from fpstore.storage.templates import sql_text, statements
+from fpstore.storage.postgresql import inspection, triggers
+from fpstore.storage.postgresql.queries import PostgresqlQueries
+from fpstore.storage.source import filters, installed
+from fpstore.storage.source.checks import (
+    ask_for_time_zone,
+    is_time_zone,
+    qualified_tables,
+    with_real_columns,
+    with_real_tables,
+)
+from fpstore.storage.source.health import Inspection, SourceHealth
+from fpstore.storage.source.layout import Layout
+from fpstore.storage.source.queries import Queries
+from fpstore.storage.source.reader import Selection, SourceReader, reads_of
+from fpstore.storage.source.tables import Table, qualified
+from fpstore.storage.templates import statements
 from fpstore.storage.writes import Row
 
-_INTEGERS = ("smallint", "integer", "bigint")
-_TIMES = ("date", "timestamp without time zone", "timestamp with time zone")
-# The text of these keys depends on the writer's settings, so it could name two baskets.
-_UNSTABLE_KEYS = re.compile(r"(date|time|timestamp|interval|real|double|money|bytea)\b|.*]$")
-
-
-class _Member(NamedTuple):
-    """A row of inspect.sql."""
-
-    name: str
-    kind: str
-    is_partition: bool
-    state: str
-    triggers_work: bool
-    key_type: str
-    time_type: str | None
-    columns: list[str] | None
-    indexed: bool
-
-
-def stored_key_type(key_type: str) -> str:
-    return "bigint" if key_type in _INTEGERS else 'text COLLATE "C"'
-
-
-def _family(session: Session, source: Source) -> list[_Member]:
-    function = f"{quoted(session.schema or '')}.fpstore_enqueue()"
-    names = (table_name(source), function, source.basket, source.item or "items", source.time or "")
-    family = list(map(_Member._make, session.rows(sql_text("postgresql/inspect.sql"), *names)))
-    if not family or not set(source.columns) <= set(family[0].columns or ()):
-        raise StoreError(missing_source(source))
-    return family
-
-
-def resolve(session: Session, source: Source) -> Source:
-    if session.driver.info.server_version < 140000:
-        raise InputError("fpstore needs PostgreSQL 14 or later")
-    find = (
-        "SELECT nspname, relname FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace"
-        " WHERE c.oid = to_regclass(?)"
-    )
-    as_typed = ".".join(map(quoted, source.table.split(".", 1)))
-    spellings = (
-        [quoted(source.table), as_typed, as_typed.lower()] if source.schema is None else [table_name(source)]
-    )
-    found = next(filter(None, (session.rows(find, name) for name in spellings)), None)
-    if not found:
-        raise InputError(f"there is no table {source.table!r}")
-    source = replace(source, schema=found[0][0], table=found[0][1])
-    source = matching_columns(source, columns_of(session, table_name(source)))
-    family = _family(session, source)
-    if any(member.kind not in "rp" for member in family):
-        raise InputError(f"{source.table!r} is not an ordinary or partitioned table of this database")
-    if _UNSTABLE_KEYS.match(family[0].key_type):
-        raise InputError(f"the basket column must hold integers or text, not {family[0].key_type}")
-    if source.time and family[0].time_type not in _TIMES:
-        raise InputError(f"the time column must be a date or a timestamp, not {family[0].time_type}")
-    return source
-
-
-def inspect(session: Session, source: Source) -> SourceHealth:
-    family = _family(session, source)
-    key_type = family[0].key_type
-    fingerprint = hashlib.sha256(repr([member.state for member in family]).encode()).hexdigest()[:32]
-    known = session.known.inspection.health
-    keys_fit = (known and known.fingerprint == fingerprint and known.triggers_work) or _keys_fit(
-        session, key_type
-    )
-    session.known.inspection.health = health = SourceHealth(
-        fingerprint=fingerprint,
-        triggers_work=keys_fit and all(member.triggers_work for member in family),
-        indexed=all(member.indexed for member in family),
-        key_type=key_type,
-        partitioned=family[0].kind == "p",
-    )
-    return health
-
-
-def _keys_fit(session: Session, key_type: str) -> bool:
-    stored = session.value(
-        "SELECT atttypid::regtype::text FROM pg_attribute WHERE attrelid = to_regclass(?) AND"
-        " attname = 'basket'",
-        f"{quoted(session.schema or '')}.fpstore_set_aside",
-    )
-    return stored_key_type(key_type).startswith(stored or "bigint")
-
-
-def triggers(session: Session, source: Source) -> list[str]:
-    family, schema = _family(session, source), session.schema or ""
-    retyping = []
-    if not _keys_fit(session, family[0].key_type):
-        changes = statements("postgresql/retype_keys.sql", key_type=stored_key_type(family[0].key_type))
-        retyping = ["DROP VIEW fp_set_aside", *changes, view_statements("postgresql")["fp_set_aside"]]
-    # Stores in several schemas can watch one table.
-    suffix = hashlib.sha256(schema.encode()).hexdigest()[:6]
-    return retyping + statements(
-        "postgresql/triggers.sql",
-        schema=quoted(schema),
-        key=quoted(source.basket),
-        tables=[member.name for member in family if not member.is_partition],
-        partitions=[member.name for member in family if member.is_partition],
-        rows_trigger=f"fpstore_rows_{suffix}",
-        truncate_trigger=f"fpstore_truncate_{suffix}",
-    )
-
-
-def basket_query(source: Source, key_type: str, filters: Sequence[str | None], condition: str | None) -> str:
-    key, item, time = quoted(source.basket), quoted(source.item or "items"), "NULL::bigint"
-    if source.time:
-        column = quoted(source.time)
-        # Microseconds of a far date would overflow, and fail every sync.
-        is_usual = f"{column} >= '0001-01-01' AND {column} < '10000-01-01'"
-        time = f"CASE WHEN {is_usual} THEN (date_part('epoch', {column}) * 1e6)::bigint END"
-    columns = [f"{key}::{stored_key_type(key_type)}"]
-    for passes in filters:
-        if source.is_attached:
-            only = f" FILTER (WHERE ({passes}\n))" if passes else ""
-            columns += [f"(json_agg({item}::text){only})::text", f"min({time}){only}"]
-        else:
-            columns += [f"CASE WHEN ({passes or 'true'}\n) THEN array_to_json({item})::text END", time]
-    query = f"SELECT {', '.join(columns)} FROM {table_name(source)} WHERE {key} {condition or 'IS NOT NULL'}"
-    query += f" AND ({source.where}\n)" if source.where else ""
-    return query + (" GROUP BY 1" if source.is_attached else "")
+_UTC = {"UTC", "UCT", "GMT", "GMT0", "GMT+0", "GMT-0", "Greenwich", "Universal", "Zulu"}
+_LOCAL_CLOCKS = {"now()", "current_timestamp", "localtimestamp", "clock_timestamp()", "statement_timestamp()"}
+# In place of a selection's number, in the rows of the queued baskets.
+_KEY, _HAS_LINKS = -1, -2
 
 
 def lock_source(source: Source) -> str:
     """Runs before a sync takes its snapshot, to which TRUNCATE would show an empty table."""
-    return f"LOCK TABLE {table_name(source)} IN ACCESS SHARE MODE"
+    return f"LOCK TABLE {', '.join(qualified_tables(source))} IN ACCESS SHARE MODE"
+
+
+@lru_cache(maxsize=32)
+def _queued_query(queries: Queries, selections: tuple[Selection, ...], consume: bool, follows: bool) -> str:
+    """One statement has one snapshot, even in a caller's READ COMMITTED transaction.
+
+    Links are slow to plan and seldom there. Unless it `follows` them, it takes nothing if there are any.
+    """
+    links = [watch.link for watch in queries.layout.watches if watch.link is not None]
+    blanks = ", NULL" * (2 + bool(queries.layout.quantity))
+    queued, parts = "FROM fpstore_queue WHERE basket IS NOT NULL", []
+    if links and not follows:
+        has_links = "EXISTS (SELECT FROM fpstore_queue WHERE link IS NOT NULL)"
+        queued += f" AND NOT {has_links}"
+        parts.append(f"SELECT NULL{blanks}, {_HAS_LINKS} WHERE {has_links}")
+    scope, reads = queries.scope_in("fpstore_keys"), reads_of(queries.layout, selections)
+    parts[:0] = [
+        *(queries.baskets(read.cells, read.conditions, scope, None, read.first) for read in reads),
+        f"SELECT key{blanks}, {_KEY} FROM (SELECT {queries.keys_in()} AS key FROM fpstore_keys) AS keys",
+    ]
+    return (
+        f"WITH fpstore_taken AS ({f'DELETE {queued} RETURNING *' if consume else f'SELECT * {queued}'}),"
+        f" fpstore_keys AS MATERIALIZED ({queries.queued_keys('fpstore_taken', links * follows)})"
+        f" {' UNION ALL '.join(parts)}"
+    )
 
 
 class PostgresqlReader(SourceReader):
     def resolved(self) -> Source:
-        return resolve(self.session, self.source)
+        session, source = self.session, self.source
+        if session.driver.info.server_version < 140000:
+            raise InputError("fpstore needs PostgreSQL 14 or later")
+        if source.is_attached:
+            source = with_real_tables(source, partial(inspection.find_table, session))
+        layout = inspection.layout_of(source, self._members(source))
+        return replace(with_real_columns(layout), time_zone=source.time_zone or self._inferred_zone(layout))
 
-    def health(self) -> SourceHealth:
-        return inspect(self.session, self.source)
+    def describe(self, table: str) -> Table:
+        found = inspection.find_table(self.session, table)
+        if found is None:
+            raise InputError(f"there is no table {table!r}")
+        return inspection.table_of(
+            inspection.members_of(self.session, [qualified(found[0] or self.session.schema, found[1])]), None
+        )
 
-    @property
-    def _last_health(self) -> SourceHealth:
-        return self.session.known.inspection.health or self.health()
+    def has_lines(self) -> bool:
+        name = inspection.table_names(self.session, self.source)[0]
+        return bool(
+            self.session.rows(
+                "SELECT 1 FROM pg_class WHERE oid = to_regclass(?) AND relkind IN ('r', 'p')", name
+            )
+        )
+
+    def bare_queries(self) -> Queries:
+        return self._queries(inspection.layout_of(self.source, self._members(self.source)))
+
+    def _members(self, source: Source) -> list[inspection.Member]:
+        return inspection.members_of(self.session, inspection.table_names(self.session, source))
+
+    def _inferred_zone(self, layout: Layout) -> str | None:
+        """That of a new connection, so that conditions mean what they do in psql."""
+        zone = self.session.value("SELECT reset_val FROM pg_settings WHERE name = 'TimeZone'")
+        time = layout.time
+        if not self.source.is_attached or zone.removeprefix("Etc/") in _UTC:
+            return None
+        if not is_time_zone(zone):
+            if time or self.source.where:
+                raise InputError(f"the database's zone {zone} has no IANA name; give one as `time_zone`")
+            return None
+        # Rails and many others keep UTC in such a column, whatever the database's zone.
+        if time and time.type == "timestamp without time zone" and time.default.lower() not in _LOCAL_CLOCKS:
+            raise ask_for_time_zone(time.name, f"they may be in UTC or in the database's {zone}", zone)
+        return zone
+
+    def _inspect(self) -> Inspection:
+        session, members = self.session, self._members(self.source)
+        layout, functions = inspection.layout_of(self.source, members), triggers.functions_of(session)
+        called = filters.users_functions(session, layout)
+        needed = triggers.repairs(session, layout, members, functions)
+        queries = self._queries(layout)
+        versions = [(each.state, [trigger.version for trigger in each.triggers]) for each in functions]
+        health = SourceHealth(
+            fingerprint=inspection.fingerprint_of(members, [*versions, *called.items()]),
+            triggers_work=not needed.statements
+            and not self._retyping(queries)
+            and installed.is_recorded(session, needed.records),
+        )
+        names = inspection.table_names(session, self.source)
+        stamp_query = inspection.stamp_query(session, names, members, [*(f.oid for f in functions), *called])
+        return Inspection(queries, health, stamp_query)
+
+    def _queries(self, layout: Layout) -> PostgresqlQueries:
+        return PostgresqlQueries(layout, self.session.driver.info.parameter_status("server_encoding"))
+
+    def _retyping(self, queries: PostgresqlQueries) -> list[str]:
+        from fpstore.storage.migrate import view_statements
+
+        stored = self.session.value(
+            "SELECT atttypid::regtype::text FROM pg_attribute"
+            " WHERE attrelid = to_regclass(?) AND attname = 'basket'",
+            self.session.qualified("fpstore_set_aside"),
+        )
+        if queries.has_integer_keys == (stored in (None, "bigint")):
+            return []
+        key_type = "bigint" if queries.has_integer_keys else 'text COLLATE "C"'
+        changes = statements("postgresql/retype_keys.sql", key_type=key_type)
+        return ["DROP VIEW fp_set_aside", *changes, view_statements("postgresql")["fp_set_aside"]]
 
     def trigger_statements(self) -> list[str]:
-        return triggers(self.session, self.source)
+        session = self.session
+        with self._still_fitting():
+            members = self._members(self.source)
+            layout = inspection.layout_of(self.source, members)
+        needed = triggers.repairs(session, layout, members, triggers.functions_of(session))
+        return [
+            *self._retyping(self._queries(layout)),
+            *installed.recording(needed.records, session.literal),
+            # Also for a new function alone, since an open write may have run the old one.
+            *triggers.locking(needed.tables, "SHARE ROW EXCLUSIVE"),
+            *needed.statements,
+        ]
 
     def drop_triggers(self) -> None:
-        self.session.execute(
-            f"DROP FUNCTION IF EXISTS {quoted(self.session.schema or '')}.fpstore_enqueue() CASCADE"
-        )
-
-    def basket_query(self, selections: Sequence[Selection], condition: str | None = None) -> str:
-        filters = [selection.where for selection in selections]
-        return basket_query(self.source, self._last_health.key_type, filters, condition)
-
-    def with_keys(self, keys: Sequence[Key]) -> list[Row]:
-        # No parameter, because the user's filter may hold a question mark.
-        listed = self.session.literal(array_literal(keys))
-        return self.session.rows(self.basket_query([Selection()], f"= ANY ({listed})")) if keys else []
+        functions = triggers.functions_of(self.session)
+        tables = [
+            trigger.table for each in functions for trigger in each.triggers if not trigger.is_inherited
+        ]
+        drops = (statement for function in functions for statement in triggers.drops(self.session, function))
+        for statement in (*triggers.locking(tables, "ACCESS EXCLUSIVE"), *drops):
+            self.session.execute(statement)
 
     def queued(self, selections: Sequence[Selection], consume: bool) -> tuple[list[Key], list[list[Row]]]:
-        # One statement has one snapshot, even in a caller's READ COMMITTED transaction.
-        queued, health = "FROM fpstore_queue WHERE basket IS NOT NULL", self._last_health
-        keys = f"SELECT CAST(basket AS {health.key_type}) FROM fpstore_keys"
-        baskets = self.basket_query(
-            selections, f"= ANY (ARRAY({keys}))" if health.indexed else f"IN ({keys})"
-        )
-        taken = f"DELETE {queued} RETURNING basket" if consume else f"SELECT basket {queued}"
-        key, blanks = f"basket::{stored_key_type(health.key_type)}", ", NULL" * 2 * len(selections)
-        rows = self.session.rows(
-            f"WITH fpstore_keys AS ({taken}) SELECT * FROM ({baskets}) AS baskets"
-            f" UNION ALL SELECT {key}{blanks} FROM fpstore_keys GROUP BY basket"
-        )
-        return list({row[0] for row in rows}), self._by_selection(rows, len(selections))
+        queries, distinct = self.queries, tuple(selections)
+        with self._still_fitting():
+            reads = reads_of(queries.layout, distinct)
+        follows = queries.layout.watches[0].link is not None
+        rows = self.session.rows(_queued_query(queries, distinct, consume, follows))
+        if any(row[-1] == _HAS_LINKS for row in rows):
+            rows = self.session.rows(_queued_query(queries, distinct, consume, True))
+        keys = [queries.fetched_key(row[0]) for row in rows if row[-1] == _KEY]
+        return self._answer(keys, rows, reads, selections)
 
     def consume_queue(self) -> None:
         self.session.execute("DELETE FROM fpstore_queue")

@@ -1,7 +1,9 @@
 """Whether the source's triggers can be trusted."""
 
-from dataclasses import dataclass
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
+
+if TYPE_CHECKING:
+    from fpstore.storage.source.queries import Queries
 
 
 class SourceHealth(NamedTuple):
@@ -9,14 +11,13 @@ class SourceHealth(NamedTuple):
 
     fingerprint: str
     triggers_work: bool
-    indexed: bool
-    key_type: str = ""
-    partitioned: bool = False
+    indexed: bool = True
 
 
-@dataclass
-class Inspection:
-    """The last look at the source, which holds for as long as its `schema` is the same."""
+class Inspection(NamedTuple):
+    """The last full look at the source. It holds for as long as `stamp_query` gives `stamp`."""
 
-    schema: object = None
+    queries: "Queries | None" = None
     health: SourceHealth | None = None
+    stamp_query: str = ""
+    stamp: object = None

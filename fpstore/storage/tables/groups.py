@@ -1,13 +1,15 @@
 """Which groups contain an item or a narrower group, at any distance. They come from `level` columns."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 
 from sqlalchemy import select
 
 from fpstore.storage.session import Session
 from fpstore.storage.tables import schema
+from fpstore.storage.tables.labels import catalogue_rows
 from fpstore.storage.tables.spaces import STORES_HIERARCHY, Space
+from fpstore.storage.writes import Writer
 
 
 def read_groups(session: Session, space: Space) -> dict[str, set[str]]:
@@ -26,3 +28,31 @@ def add_pairs(session: Session, pairs: Iterable[tuple[str, str]]) -> None:
     if new := set(pairs) - set(map(tuple, known)):
         items, groups = map(list, zip(*new, strict=True))
         session.insert("fpstore_groups", hierarchy=STORES_HIERARCHY, item=items, group_item=groups)
+
+
+def witnesses(
+    session: Session, hierarchy: int, items: Sequence[str] | None = None, witnessed_by: Sequence[int] = ()
+) -> dict[tuple[str, str], int | None]:
+    """The witness of each (item, group), which services/sync/catalogue.py explains."""
+    select = "SELECT item, group_item, witness FROM fpstore_groups"
+    return {
+        (item, group): by
+        for item, group, by in catalogue_rows(session, select, hierarchy, items, witnessed_by)
+    }
+
+
+def replace(
+    writer: Writer,
+    hierarchy: int,
+    old: Mapping[tuple[str, str], int | None],
+    new: Mapping[tuple[str, str], int | None],
+) -> None:
+    """Write the difference between some stored pairs and their new ones."""
+    members: dict[str, list[str]] = defaultdict(list)
+    for (item, group), _ in old.items() - new.items():
+        members[group].append(item)
+    for group, items in members.items():
+        delete = "DELETE FROM fpstore_groups WHERE hierarchy = ? AND group_item = ? AND item IN (?)"
+        writer.write_among(delete, items, hierarchy, group)
+    if rows := [(hierarchy, *pair, witness) for pair, witness in new.items() - old.items()]:
+        writer.insert_rows("fpstore_groups", ["hierarchy", "item", "group_item", "witness"], rows, len(rows))
