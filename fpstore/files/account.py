@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from itertools import islice
 
-from fpstore.model.wording import counted, percent  # noqa: F401
+from fpstore.model.wording import counted
 
 PLACES_SHOWN = 3
 
