@@ -1,6 +1,6 @@
 """`PatternSpace`: the engine with no database."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 from dataclasses import replace
 from functools import partial
 from itertools import islice
@@ -8,7 +8,7 @@ from operator import index
 
 import numpy as np
 
-from fpstore.engine.arrays import NO_BASKETS, Batch, Itemsets
+from fpstore.engine.arrays import NO_BASKETS, Batch
 from fpstore.engine.catalog import Catalog
 from fpstore.engine.difference import Difference
 from fpstore.engine.maintainer import Maintainer
@@ -23,8 +23,6 @@ from fpstore.model.options import refusing_unknown_options
 from fpstore.model.patterns import EquivalenceClass, Item, Itemset
 from fpstore.model.settings import Settings
 from fpstore.model.threshold import Share
-
-_PLAIN = frozenset([list, tuple, set, frozenset])
 
 
 class PatternSpace:
@@ -141,16 +139,11 @@ class PatternSpace:
         if type(baskets) is not list:
             require_collection(baskets, "the baskets")
             baskets = list(baskets)
-        if not _PLAIN.issuperset(map(type, baskets)):
-            baskets = [_as_list(basket) for basket in baskets]
-        encoded = self._encode(baskets)  # type: ignore[arg-type]
-        return Batch(encoded, np.arange(self._next_tid, self._next_tid + len(baskets)))
-
-    def _encode(self, baskets: list[Collection[Item]]) -> Itemsets:
         try:
-            return self._numbering.encode(baskets)
+            encoded = self._numbering.encode(baskets)
         except TypeError as error:
             raise InputError(f"an item must be a plain value such as text or a number ({error})") from error
+        return Batch(encoded, np.arange(self._next_tid, self._next_tid + len(baskets)))
 
     def _leaving(self, tids: Iterable[int]) -> Batch:
         require_collection(tids, "the tids to delete")
@@ -160,8 +153,3 @@ class PatternSpace:
             raise InputError(f"a tid must be a whole number ({error})") from error
         assert self._engine.data is not None
         return self._engine.data.baskets_leaving(slots)
-
-
-def _as_list(basket: Iterable[Item]) -> list[Item]:
-    require_collection(basket, "a basket")
-    return list(basket)

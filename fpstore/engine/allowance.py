@@ -73,12 +73,13 @@ class Allowance:
             sample = np.linspace(0, len(nodes) - 1, _SAMPLE).astype(np.int64)
             sample = sample[nodes["flags"][sample] & DEAD == 0]
             share = count_minimal(tree, sample, np.empty(MAX_DEPTH + 1, np.uint32)) / len(sample)
-            if is_wasteful(nodes, share * len(nodes), 0):
+            if is_wasteful(tree, share * len(nodes), 0):
                 raise TreeTooLarge
 
 
-def is_wasteful(nodes: Array, generators: float, tolerated: int) -> bool:
+def is_wasteful(tree: Tree, generators: float, tolerated: int) -> bool:
     """Whether a full tree has far more nodes, or perfect entries, than generators."""
-    if len(nodes) > _NODES_FOR_A_GENERATOR * generators + tolerated:
+    state, perfects = tree.state[0], _PERFECTS_FOR_A_GENERATOR * (generators + tolerated)
+    if state["nodes"] > _NODES_FOR_A_GENERATOR * generators + tolerated:
         return True
-    return bool(nodes["perfects"].sum(dtype=np.int64) > _PERFECTS_FOR_A_GENERATOR * (generators + tolerated))
+    return bool(state["entries"] > perfects and tree.nodes["perfects"][: state["nodes"]].sum() > perfects)

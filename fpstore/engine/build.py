@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fpstore.engine.allowance import Allowance
-from fpstore.engine.arrays import Batch, Itemsets
+from fpstore.engine.arrays import Batch, Itemsets, resized
 from fpstore.engine.data import Indexed, Resident
 from fpstore.engine.growth import new_scratch, new_tree, settled
 from fpstore.engine.kernels.layout import ROOT, WANTS_BITMAP, WEIGHT, Array, Tree
@@ -122,7 +122,16 @@ def grow_partition(data: Indexed, codes: Array, levels: Levels, allowance: Allow
     check_size = partial(allowance.check_tree, int(codes[0]))
     tree, _ = settled(tree, new_scratch(item_room), data, check_size, data.supplied)
     check_size(tree)
-    return Partition(tree.nodes[: tree.state[0]["nodes"]], tree.entries[: tree.state[0]["entries"]])
+    grown = Partition(
+        _trimmed(tree.nodes, tree.state[0]["nodes"]), _trimmed(tree.entries, tree.state[0]["entries"])
+    )
+    allowance.check(int(codes[0]), grown.nodes, len(grown.entries))
+    return grown
+
+
+def _trimmed(array: Array, used: int) -> Array:
+    """A view would keep all the spare room of a partition that stayed small."""
+    return resized(array, used, used) if 4 * used < len(array) else array[:used]
 
 
 def grow_partitions(data: Indexed, codes: Array, levels: Levels, allowance: Allowance) -> list[Partition]:

@@ -268,9 +268,9 @@ class Maintainer:
                     break
                 continue
             self.split_and_merge(step, rebuilt=True, may_merge=False)
-            nodes, generators = self.tree.nodes[: self.live.state.nodes], self.classes.state.generators
-            if lean or generators > most or not is_wasteful(nodes, generators, allowance.tolerated):
-                self.wear = Wear(max(_FEW_BASKETS, self.transactions), len(nodes) / (generators + 1))
+            generators = self.classes.state.generators
+            if lean or generators > most or not is_wasteful(self.tree, generators, allowance.tolerated):
+                self.wear = Wear(max(_FEW_BASKETS, self.transactions), self.node_count / (generators + 1))
                 return
         raise PatternLimitError("max_patterns", most, min_count)
 

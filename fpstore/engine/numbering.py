@@ -1,8 +1,8 @@
 """Items as consecutive ids."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from functools import reduce
-from itertools import accumulate
+from itertools import accumulate, filterfalse
 from operator import iadd
 from struct import pack_into
 
@@ -12,11 +12,20 @@ from fpstore.engine.arrays import Itemsets, offsets_of
 from fpstore.engine.kernels.layout import Array
 from fpstore.engine.kernels.tokens import number_texts
 from fpstore.engine.text import HASH_SEED
-from fpstore.model.baskets import is_missing
+from fpstore.model.baskets import is_missing, require_collection
 from fpstore.model.patterns import Item, Items, ordered
 
 _BASKETS_AT_A_TIME = 512
 _ITEMS_WORTH_A_KERNEL = 128
+_PLAIN = frozenset([list, tuple, set, frozenset])
+
+
+def _sized(baskets: Sequence[Iterable[Item]]) -> Sequence[Collection[Item]]:
+    if _PLAIN.issuperset(map(type, baskets)):
+        return baskets  # type: ignore[return-value]
+    for basket in baskets:
+        require_collection(basket, "a basket")
+    return list(map(list, baskets))
 
 
 class _Texts:
@@ -47,15 +56,16 @@ class Numbering(dict[Item, int]):
         self.names.append(item)
         return number
 
-    def encode(self, baskets: Sequence[Collection[Item]]) -> Itemsets:
+    def encode(self, baskets: Sequence[Iterable[Item]]) -> Itemsets:
         if len(baskets) <= _BASKETS_AT_A_TIME:
-            items = self._ids(reduce(iadd, baskets, []))
-            offsets = np.array([*accumulate(map(len, baskets), initial=0)], np.int64)
+            some = _sized(baskets)
+            items = self._ids(reduce(iadd, some, []))
+            offsets = np.array([*accumulate(map(len, some), initial=0)], np.int64)
         else:
             # Some at a time, so that the baskets and their items stay in the processor's cache.
             sizes, parts = np.empty(len(baskets), np.int32), []
             for start in range(0, len(baskets), _BASKETS_AT_A_TIME):
-                some = baskets[start : start + _BASKETS_AT_A_TIME]
+                some = _sized(baskets[start : start + _BASKETS_AT_A_TIME])
                 pack_into(f"{len(some)}i", sizes.data, 4 * start, *map(len, some))
                 parts.append(self._ids(reduce(iadd, some, [])))
             items, offsets = np.concatenate(parts), offsets_of(sizes)
@@ -83,8 +93,12 @@ class Numbering(dict[Item, int]):
         texts = texts or _Texts(4096, 1 << 18)
         while (count := texts.number(text, ids, firsts)) < 0:
             texts = _Texts(4 * len(texts.ids), 4 * len(texts.values) + len(text))
-        new = map(items.__getitem__, firsts[: count - texts.count].tolist())
-        texts.ids[texts.count : count] = [*map(self.__getitem__, new)]
+        if count > texts.count:
+            uncached = [*map(items.__getitem__, firsts[: count - texts.count].tolist())]
+            new = dict.fromkeys(filterfalse(self.__contains__, uncached))
+            self.names += new
+            self.update(zip(new, range(len(self.names) - len(new), len(self.names)), strict=True))
+            texts.ids[texts.count : count] = [*map(self.__getitem__, uncached)]
         self._texts, texts.count = texts, count
         texts.ids.take(ids, out=ids, mode="clip")
         return True

@@ -132,13 +132,15 @@ def test_changes_outlive_later_updates_but_their_itemsets_do_not():
         changes.itemsets()
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize(
+    ("seed", "tree_kind"), [(0, "full"), (1, "short"), (2, "full"), (3, "lean")], indirect=["tree_kind"]
+)
 def test_a_long_drifting_stream_equals_a_build(seed, tree_kind):
     """Large enough for projections, slices, bounds, compaction and new items."""
     rng = random.Random(seed)
     phases = [next(generate_baskets(4000, 7, 3, items=60 * n, patterns=40, seed=seed + n)) for n in (1, 2, 4)]
     stream, first, end = [basket for phase in phases for basket in phase], 0, 4000
-    settings = {"min_support": "0.5%", "max_size": 2 + seed if tree_kind == "short" else None}
+    settings = {"min_support": "0.5%", "max_size": 3 if tree_kind == "short" else None}
     space = PatternSpace(stream[:end], **settings)
     while end < len(stream):
         size = min(rng.choice([1, 3, 40, 450]), len(stream) - end)

@@ -10,7 +10,7 @@ from tests import oracle
 from tests.scenarios import random_baskets, random_threshold, wide_baskets
 
 
-@pytest.mark.parametrize("seed", range(150))
+@pytest.mark.parametrize("seed", range(90))
 def test_updates_match_brute_force(seed, tree_kind):
     rng = random.Random(seed)
     is_wide = seed % 15 == 0

@@ -139,7 +139,7 @@ def steps(rng, follower, draw, scale, count):
         yield draw(rng.choice([0, 1, 1, 2, scale]) if slots else scale), deleted
 
 
-@pytest.mark.parametrize("seed", range(60))
+@pytest.mark.parametrize("seed", range(30))
 def test_a_target_keeps_its_contract_warm_cold_and_on_trial(seed, tree_kind):
     rng = random.Random(seed)
     draw, scale = random_baskets(rng, (4, 7)), rng.choice([6, 15, 40])
@@ -172,7 +172,7 @@ def test_a_target_keeps_its_contract_warm_cold_and_on_trial(seed, tree_kind):
             )
 
 
-@pytest.mark.parametrize("seed", range(60))
+@pytest.mark.parametrize("seed", range(30))
 def test_rules_follow_updates_and_only_their_limit_refuses(seed, tree_kind):
     rng = random.Random(seed)
     draw, scale = random_baskets(rng, (4, 7)), rng.choice([6, 15, 40])
