@@ -115,18 +115,6 @@ def output_options_with(*other_formats: str) -> Callable[[Callable[..., Any]], C
 output_options = output_options_with()
 
 
-def show(listing: Listing[Any], format: str, labels: Labels | None = None) -> None:
-    from fpstore.reports.formats import write_rows
-
-    write_rows(
-        sys.stdout, listing, listing.brief_columns if format == "table" else listing.columns, format, labels
-    )
-
-
-def shown_labels(store: "Store", format: str) -> Labels | None:
-    return store.labels() if format == "table" else None
-
-
 def warn(store: "Store", named: Iterable[str]) -> None:
     """Say what would make a right answer mislead: queued changes and misspelt items."""
     if pending := store.summary().pending:

@@ -2,31 +2,36 @@
 
 import csv
 import re
-import sys
 from collections import Counter
+from itertools import islice
 from typing import Any, NamedTuple
 
 import click
 
 from fpstore.cli import options
+from fpstore.cli.answers import itemset_filter
 from fpstore.cli.options import Place
-from fpstore.cli.output import say, show, shown_labels, summary, warn
+from fpstore.cli.output import Output, output_options, say, summary, warn
 from fpstore.cli.read_options import read_options
-from fpstore.model.changes import Changes
-from fpstore.model.listing import Listing
-from fpstore.model.patterns import Items
-from fpstore.model.periods import UNITS
+from fpstore.model.changes import Changes, ClassChange
+from fpstore.model.patterns import Items, ItemsetChanges, PatternChange
+from fpstore.model.periods import UNITS, Unit
+from fpstore.model.settings import Off
 from fpstore.model.text import cell_text, visible_text
-from fpstore.model.timeline import ItemsetChange
+from fpstore.model.timeline import frequency
+from fpstore.model.wording import counted
 
 _by = click.option("--by", type=click.Choice(UNITS), help="The period; by default, what suits the data.")
+_target = click.option(
+    "--target-patterns", type=int, metavar="N", help="Choose the count, for at most N generators."
+)
 _itemsets = click.option(
     "--itemsets", is_flag=True, help="Winners, losers and retainers over all frequent itemsets."
 )
 
 
-class _LoggedChange(NamedTuple):
-    """A row of `fp_changes`."""
+class _ClassRow(NamedTuple):
+    """A row of `fp_changes`, and the shares."""
 
     version: int | None
     change: str
@@ -34,19 +39,49 @@ class _LoggedChange(NamedTuple):
     old_support: int
     new_support: int
     cause: str
+    old_frequency: float | None
+    new_frequency: float | None
 
 
-def _rows_of(changes: Changes, itemsets: bool) -> Listing[Any]:
-    if not itemsets:
-        return changes.all
-    found = changes.itemsets()
-    kinds = {"winner": found.winners, "loser": found.losers, "retainer": found.retainers}
-    rows = (
-        ItemsetChange(kind, row.items, row.old_support, row.new_support)
-        for kind, listed in kinds.items()
-        for row in sorted(listed, key=lambda row: (-abs(row.new_support - row.old_support), row.items))
-    )
-    return Listing(ItemsetChange, rows)
+class _ItemsetRow(NamedTuple):
+    """A row of IM's differential set: a winner, a loser or a retainer."""
+
+    change: str
+    items: Items
+    old_support: int
+    new_support: int
+    old_frequency: float | None
+    new_frequency: float | None
+
+
+def _show_changes(
+    changes: Changes, itemsets: ItemsetChanges | None, top: int | None, output: Output, versioned: bool
+) -> None:
+    def shares(row: ClassChange | PatternChange) -> tuple[float | None, float | None]:
+        old, new = changes.old_transactions, changes.transactions
+        return frequency(row.old_support, old), frequency(row.new_support, new)
+
+    if itemsets:
+        kinds = {"winner": itemsets.winners, "loser": itemsets.losers, "retainer": itemsets.retainers}
+        rows = (
+            _ItemsetRow(kind, row.items, row.old_support, row.new_support, *shares(row))
+            for kind, listed in kinds.items()
+            for row in sorted(listed, key=lambda row: (-abs(row.new_support - row.old_support), row.items))
+        )
+        output.write(islice(rows, top), _ItemsetRow._fields, changes.labels)
+    else:
+        classes = (_ClassRow(changes.version, *row, *shares(row)) for row in changes.all[:top])
+        output.write(classes, _ClassRow._fields[0 if versioned else 1 :], changes.labels)
+    if moved := sum(row.cause == "threshold" for row in changes.all):
+        say(
+            f"{counted(moved, 'closed pattern')} crossed only because the threshold moved, to a min_count of"
+            f" {changes.min_count:,}"
+            + (
+                "; compare the shares, not the counts"
+                if changes.inserted or changes.deleted
+                else "; no basket changed"
+            )
+        )
 
 
 @click.command()
@@ -55,28 +90,27 @@ def _rows_of(changes: Changes, itemsets: bool) -> Listing[Any]:
 @click.option("--since", type=int, metavar="N", help="The net change from this version.")
 @_itemsets
 @options.top
-@options.output_format
+@output_options
 def changes(
-    place: Place, version: int | None, since: int | None, itemsets: bool, top: int | None, format: str
+    place: Place, version: int | None, since: int | None, itemsets: bool, top: int | None, output: Output
 ) -> None:
     """List the closed patterns that the last sync added or removed, and why."""
     with place.open() as store:
         found = store.changes(version, since)
         warn(store, ())
         say(("" if since is None else f"from version {since} to ") + summary(found))
-        rows = _rows_of(found, itemsets)[:top]
-        if format != "table" and not itemsets:
-            rows = Listing(_LoggedChange, (_LoggedChange(found.version, *row) for row in rows))
-        show(rows, format, shown_labels(store, format))
+        _show_changes(
+            found, found.itemsets() if itemsets else None, top, output, versioned=not output.is_table
+        )
 
 
 @click.command()
 @options.place
-@options.output_format
-def runs(place: Place, format: str) -> None:
+@output_options
+def runs(place: Place, output: Output) -> None:
     """List the syncs that the history keeps."""
     with place.open() as store:
-        show(store.runs(), format)
+        output.show(store.runs())
 
 
 def _split(text: str) -> list[str]:
@@ -109,11 +143,18 @@ def _baskets_in(files: tuple[str, ...], reading: dict[str, Any]) -> list[list[st
 @click.option("--delete-between", nargs=2, metavar="START END", help="Delete from START until before END.")
 @click.option("--replace", nargs=2, multiple=True, metavar="TID ITEM,...", help="New items. Repeatable.")
 @options.threshold
+@_target
+@click.option(
+    "--max-size",
+    type=lambda text: _integer_or_text(text),
+    metavar="K",
+    help="Itemsets of up to K items, or off.",
+)
 @click.option("--sweep", metavar="2%,1%,50", help="Count the patterns at each of these thresholds.")
 @options.as_of
 @_itemsets
 @options.top
-@options.output_format
+@output_options
 @read_options
 def what_if(
     place: Place,
@@ -123,19 +164,23 @@ def what_if(
     delete_between: tuple[str, str] | None,
     replace: tuple[tuple[str, str], ...],
     threshold: dict[str, Any],
+    target_patterns: int | None,
+    max_size: int | Off | None,
     sweep: str | None,
     as_of: str | None,
     itemsets: bool,
     top: int | None,
-    format: str,
+    output: Output,
     reading: dict[str, Any],
 ) -> None:
     """Show what a sync would change after some edits, or at another threshold. Writes nothing.
 
     The options from --layout on say how to read --insert-file.
     """
-    if sweep is not None and (threshold or itemsets):
-        raise click.UsageError("--sweep does not go with --min-support, --min-count or --itemsets")
+    if sweep is not None and (threshold or itemsets or (target_patterns, max_size) != (None, None)):
+        raise click.UsageError(
+            "--sweep does not go with --min-support, --min-count, --target-patterns, --max-size or --itemsets"
+        )
     if reading and not insert_file:
         raise click.UsageError(f"--{next(iter(reading)).replace('_', '-')} works only with --insert-file")
     supposed: dict[str, Any] = {
@@ -146,15 +191,16 @@ def what_if(
         "as_of": as_of,
     }
     with place.open() as store:
-        labels = shown_labels(store, format)
-        if sweep is None:
-            found = store.what_if(**supposed, **threshold)
-            rows = _rows_of(found, itemsets)
+        if sweep is not None:
+            points = store.sweep(map(_integer_or_text, _split(sweep)), **supposed)
         else:
-            rows = store.sweep(map(_integer_or_text, _split(sweep)), **supposed)
-    if sweep is None:
+            found = store.what_if(**supposed, **threshold, target_patterns=target_patterns, max_size=max_size)
+            differential = found.itemsets() if itemsets else None
+    if sweep is not None:
+        output.show(points[:top])
+    else:
         say(f"nothing was written; supposed on {summary(found)}")
-    show(rows[:top], format, labels)
+        _show_changes(found, differential, top, output, versioned=False)
 
 
 @click.command()
@@ -165,25 +211,22 @@ def what_if(
     "--crossings", is_flag=True, help="List the baskets at which it became or ceased to be frequent."
 )
 @options.threshold
-@options.output_format
+@output_options
 def trend(
     place: Place,
     items: tuple[str, ...],
-    by: str | None,
+    by: Unit | None,
     crossings: bool,
     threshold: dict[str, Any],
-    format: str,
+    output: Output,
 ) -> None:
     """Show an itemset's support by day, week or month."""
     if crossings and by:
         raise click.UsageError("give --by or --crossings, not both")
     with place.open() as store:
         warn(store, items)
-        show(
-            store.crossings(items, **threshold) if crossings else store.trend(items, by, **threshold), format
-        )
-        if format == "table" and not crossings:
-            sys.stdout.flush()
+        output.show(store.crossings(items, **threshold) if crossings else store.trend(items, by, **threshold))
+        if output.is_table and not crossings:
             for last in store.crossings(items, **threshold)[-1:]:
                 say(
                     f"over all baskets so far, it last {last.change} at tid {last.tid}"
@@ -198,58 +241,70 @@ def trend(
 @click.option("--step-size", type=int, metavar="N", help="Go back N baskets at a time, not a period.")
 @click.option("--counts", is_flag=True, help="One row for each step, not for each pattern.")
 @options.threshold
+@_target
 @options.top
-@options.output_format
+@output_options
 def walk(
     place: Place,
-    by: str | None,
+    by: Unit | None,
     steps: int | None,
     step_size: int | None,
     counts: bool,
     threshold: dict[str, Any],
+    target_patterns: int | None,
     top: int | None,
-    format: str,
+    output: Output,
 ) -> None:
     """Go back through the baskets, and list which patterns emerged or vanished when."""
     with place.open() as store:
         warn(store, ())
-        found, labels = store.walk(by, steps, step_size, **threshold), shown_labels(store, format)
-    show((found if counts else found.events)[:top], format, labels)
+        found = store.walk(by, steps, step_size, **threshold, target_patterns=target_patterns)
+    output.show((found if counts else found.events)[:top])
     if found.stopped:
         say(found.stopped)
 
 
 @click.command()
 @options.place
-@click.argument("periods", nargs=2, metavar="PERIOD PERIOD")
+@click.argument("sides", nargs=2, metavar="A B")
+@click.option("--segment", metavar="COL", help="A and B are values of this column, not periods.")
+@itemset_filter
 @options.threshold
 @click.option("--closed", is_flag=True, help="Only closed patterns, for dense data.")
 @click.option("--alpha", default="5%", metavar="SHARE", help="The risk of calling any noise a trend (5%).")
 @options.top
-@options.output_format
+@output_options
 def compare(
     place: Place,
-    periods: tuple[str, str],
+    sides: tuple[str, str],
+    segment: str | None,
+    filters: dict[str, Any],
     threshold: dict[str, Any],
     closed: bool,
     alpha: str,
     top: int | None,
-    format: str,
+    output: Output,
 ) -> None:
-    """Test which itemsets really differ between two periods.
+    """Test which itemsets really differ between two periods, or two segments.
 
     A period is like 2017, 2017-02, 2017-W05, 2017-02-01 or 2017-02-01..2017-02-14. A table shows the main
     measures; CSV and JSON have them all.
     """
+    chosen = {"segment": segment, **threshold, **filters}
     with place.open() as store:
-        found = store.compare(*periods, closed=closed, alpha=alpha, **threshold)
-        warn(store, ())
-        verdicts = Counter(row.verdict for row in found)
-        sides = (f"{p.name} ({p.transactions:,} baskets, min_count {p.min_count:,})" for p in found.periods)
-        tally = ", ".join(f"{verdicts[verdict]:,} {verdict}" for verdict in ("emerging", "fading", "noise"))
-        for message in (f"{' against '.join(sides)}: {tally}", *found.warnings):
-            say(message)
-        show(found[:top], format, shown_labels(store, format))
+        found = store.compare(*sides, closed=closed, alpha=alpha, **chosen)
+        warn(store, filters.get("containing", ()))
+    verdicts = Counter(row.verdict for row in found)
+    old, new = (
+        f"{side.name} ({side.transactions:,} baskets, min_count {side.min_count:,})"
+        for side in (found.old, found.new)
+    )
+    tally = ", ".join(f"{verdicts[verdict]:,} {verdict}" for verdict in ("emerging", "fading", "noise"))
+    for message in (f"{old} against {new}: {tally}", *found.warnings):
+        say(message)
+    if segment:
+        say(f"emerging is commoner in {found.new.name}, and fading in {found.old.name}")
+    output.show(found[:top])
 
 
 @click.command()

@@ -18,7 +18,7 @@ LABEL_COLUMNS = {
 
 # A table takes its column widths from this many rows, so that the rest can stream.
 MEASURED_ROWS = 1_000
-# A longer cell is shown whole, but pushes only its own line out.
+# An unusual, longer cell is shown whole, but pushes only its own line out.
 MAX_COLUMN_WIDTH = 60
 
 # Control characters, line separators, overrides of the text's direction and unpaired surrogates.
@@ -85,6 +85,12 @@ def _member_text(member: object, labels: Labels | None) -> str:
     return f'"{name}"' if "," in name or not name else name
 
 
+def _column_width(ascending: Sequence[int]) -> int:
+    """Where long cells are the rule, as with display names, the column grows to fit them."""
+    usual = min(ascending[(len(ascending) - 1) // 2], MAX_COLUMN_WIDTH)
+    return min(ascending[-1], max(MAX_COLUMN_WIDTH, 2 * usual))
+
+
 def table_lines(
     columns: Sequence[str], rows: Iterable[Sequence[object]], labels: Labels | None = None
 ) -> Iterator[str]:
@@ -96,9 +102,7 @@ def table_lines(
     numeric = [any(isinstance(row[place], Number) for row in first_rows) for place in range(len(columns))]
     header = [visible_text(column) for column in columns]
     measured = [[cell_text(value, labels) for value in row] for row in first_rows]
-    widths = [
-        min(MAX_COLUMN_WIDTH, max(map(cell_len, cells))) for cells in zip(header, *measured, strict=True)
-    ]
+    widths = [_column_width(sorted(map(cell_len, cells))) for cells in zip(header, *measured, strict=True)]
     streamed = ([cell_text(value, labels) for value in row] for row in rows)
     for cells in chain([header, ["-" * width for width in widths]], measured, streamed):
         padded = []

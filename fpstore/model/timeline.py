@@ -31,15 +31,6 @@ class Run(NamedTuple):
         return self.transactions - self.inserted + self.deleted
 
 
-class ItemsetChange(NamedTuple):
-    """A row of IM's differential set: a winner, a loser or a retainer."""
-
-    change: str
-    items: Items
-    old_support: int
-    new_support: int
-
-
 class SweepPoint(NamedTuple):
     """What one threshold would give. Past `max_patterns` there are no counts, and `note` says so."""
 

@@ -70,6 +70,16 @@ def test_a_table_aligns_wide_characters_and_shows_control_characters_and_markup_
     assert shown == ["\\x1b[2J", "a\\nb", "[bold]x[/bold]", "\\u202eabc", '"a,b"']
 
 
+def test_long_cells_are_aligned_unless_they_are_the_exception():
+    def lengths(*sizes):
+        return [
+            len(line) for line in written([("x" * n, 1) for n in sizes], ["a", "b"], "table").splitlines()
+        ]
+
+    assert set(lengths(70, 80, 100)) == {103}
+    assert lengths(5, 5, 100) == [63, 63, 63, 63, 103]
+
+
 def test_labels_are_beside_the_codes():
     rows, columns, labels = [(("7", "8"), "7")], ["antecedent", "consequent"], {"7": "Mug"}
     assert written(rows, columns, "table", labels).splitlines()[2] == "Mug (7), 8  Mug (7)"

@@ -19,6 +19,8 @@ Ids = tuple[int, ...]
 FEWEST_BASKETS, _FEWEST_CASES = 5, 3
 # Each way of cutting an itemset in two is tested, and six items have 31.
 MOST_ITEMS, _ALWAYS_TESTED = 6, 3
+# An item brings another along if that is in this share of its baskets, beyond chance.
+_COMPANIONS_SHARE = 0.25
 _PARTS_AT_A_TIME, _PAIRS_AT_A_TIME = 1 << 17, 1 << 20
 
 
@@ -137,13 +139,12 @@ def apart(sample: Sample, chance: Chance, items: Integers, related: Callable[[Id
 
 
 def _screened(sample: Sample, chance: Chance, items: Integers) -> tuple[list[Ids], Floats]:
-    """The pairs that are well below the most that chance could give; and by item, its usual companions.
-
-    Those are how many more items its average basket has through the pairs that are far above that.
+    """The pairs that are well below the most that chance could give; and by item, how many others it
+    brings along on average.
     """
     step, supports = max(1, _PAIRS_AT_A_TIME // max(1, len(items))), sample.sums.supports
     seldom: list[Ids] = []
-    extra = np.zeros(len(supports))
+    companions = np.zeros(len(supports))
     # Rarest first, so that each step counts within the baskets of its own few items.
     items = items[np.argsort(supports[items], kind="stable")]
     for start in range(0, len(items), step):
@@ -154,5 +155,6 @@ def _screened(sample: Sample, chance: Chance, items: Integers) -> tuple[list[Ids
         deviations = np.sqrt(variance[first, second])
         seldom += map(tuple, pairs[gaps < -2 * deviations].tolist())
         often = (gaps > 5 * deviations) & chance.is_product[pairs].all(axis=1)
-        np.add.at(extra, pairs[often], gaps[often, None])
-    return seldom, extra / np.maximum(supports, 1)
+        shares = gaps[often, None] / supports[pairs[often]]
+        np.add.at(companions, pairs[often], shares * (shares >= _COMPANIONS_SHARE))
+    return seldom, companions
