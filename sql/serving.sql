@@ -1,6 +1,6 @@
 {# The views that serve rules and offers, for both databases, and PostgreSQL's functions over them. #}
 {% from dialect ~ "/macros.sql" import count, each_item %}
-{% from "macros.sql" import in_space, ratio with context %}
+{% from "macros.sql" import in_space, labels_of, ratio with context %}
 {% set sqlite = dialect == "sqlite" %}
 {# SQLite then reads the table after those before it, whatever the statistics say. #}
 {% set THEN_JOIN = "CROSS JOIN" if sqlite else "JOIN" %}
@@ -18,9 +18,13 @@ SELECT space, {{ "item, " if by_item }}antecedent, consequent, support, antecede
        {{ ratio("support * n", "antecedent_support * consequent_support") }} AS lift,
        {{ ratio("support * n - antecedent_support * consequent_support", "n * n") }} AS leverage,
        {{ ratio("antecedent_support * (n - consequent_support)", "n * (antecedent_support - support)") }} AS conviction
+{%- if confident %},
+       {{ labels_of("counted.antecedent", "counted.hierarchy") }} AS antecedent_labels
+{%- endif %}
+
 FROM (
     SELECT s.name AS space, {{ "m.item, " if by_item }}a.items AS antecedent, i.item AS consequent, s.transactions AS n,
-           s.confidence_numerator, s.confidence_denominator,
+           s.hierarchy, s.confidence_numerator, s.confidence_denominator,
            {{ count("whole", "r.class_id") }} AS support,
            {{ count("x", "a.class_id") }} AS antecedent_support,
            {{ count("y", "r.item_id") }} AS consequent_support
@@ -80,7 +84,7 @@ SELECT s.name AS space, own.item, other.item AS partner, {{ "entry.key + 1" if s
        CAST(entry.value >> 32 AS double precision) / own.support AS confidence,
        CAST((entry.value >> 32) * s.transactions AS double precision) / (own.support * other.support) AS lift
 FROM fpstore_spaces s
-JOIN fpstore_partners own ON own.space_id = s.space_id
+{{ THEN_JOIN }} fpstore_partners own ON own.space_id = s.space_id
 {% if sqlite %}
 CROSS JOIN json_each(own.entries) AS entry
 CROSS JOIN fpstore_partners other

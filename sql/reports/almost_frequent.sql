@@ -1,5 +1,5 @@
 -- The itemsets nearest to the threshold, and how many baskets each lacks.
-SELECT b.items, b.support, s.min_count - b.support AS baskets_short
+SELECT b.items, b.support, s.min_count - b.support AS baskets_short, b.items_labels
 FROM fp_border b
 JOIN fp_status s ON s.space = b.space
 WHERE b.space = 'default'

@@ -95,6 +95,9 @@ def _baskets_with(update: Update, items: Array, supports: Array) -> Itemsets:
 
 
 def _literals(entries: Array, brackets: str) -> list[str]:
-    """Each list without its padding. No entry is 0 or begins with that digit."""
-    text = orjson.dumps(entries, option=orjson.OPT_SERIALIZE_NUMPY).replace(b",0", b"").decode()
-    return [f"{brackets[0]}{numbers}{brackets[1]}" for numbers in text[2:-2].split("],[")]
+    """Each list without its padding. None is empty, and no entry is 0."""
+    ended = np.column_stack([entries, np.zeros(len(entries), np.int64)])
+    is_kept = ended != 0
+    is_kept[:, -1] = True
+    text = orjson.dumps(ended[is_kept], option=orjson.OPT_SERIALIZE_NUMPY).decode()
+    return [f"{brackets[0]}{numbers}{brackets[1]}" for numbers in text[1:-3].split(",0,")]

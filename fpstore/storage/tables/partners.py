@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 
 import orjson
 
-from fpstore.storage.postgresql.encoding import array_literal
 from fpstore.storage.session import ROWS_AT_A_TIME, Session
 from fpstore.storage.tables.spaces import Space
 from fpstore.storage.writes import Row, Writer
@@ -40,13 +39,14 @@ def put_lists(writer: Writer, session: Session, space: Space, rows: list[Row]) -
             writer.write(f"{_INSERT} VALUES (?, ?, ?, ?, ?, ?) {_OR_UPDATE}", space.space_id, *row)
         return
     for start in range(0, len(rows), ROWS_AT_A_TIME):
-        *columns, entries = zip(*rows[start : start + ROWS_AT_A_TIME], strict=True)
+        ids, items, supports, bounds, entries = zip(*rows[start : start + ROWS_AT_A_TIME], strict=True)
         writer.write(
             f"{_INSERT} SELECT ?, item_id, item, support, bound, entries::bigint[]"
-            " FROM unnest(?::int[], ?::text[], ?::int[], ?::int[], string_to_array(?, ' '))"
-            f" AS given (item_id, item, support, bound, entries) {_OR_UPDATE}",
+            " FROM unnest(?::text[], ?::int[], ?::int[], ?::int[], string_to_array(?, ' '))"
+            f" AS given (item, item_id, support, bound, entries) {_OR_UPDATE}",
             space.space_id,
-            *map(array_literal, columns),
+            *session.encoding.basket_literals([list(items)]),
+            *(f"{{{orjson.dumps(numbers).decode()[1:-1]}}}" for numbers in (ids, supports, bounds)),
             " ".join(entries),
         )
 
