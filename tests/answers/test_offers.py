@@ -164,6 +164,7 @@ def test_a_role_needs_only_the_views(postgresql, server):
 def test_look_ups_take_no_more_steps_in_a_larger_store(sqlite):
     def steps(query):
         connection, counted = sqlite.connect(), []
+        connection.execute("SELECT * FROM fp_status").fetchall()  # Loads the schema and its statistics.
         connection.set_progress_handler(lambda: counted.append(1), 10)
         assert connection.execute(query).fetchall()
         connection.close()
@@ -207,3 +208,33 @@ def test_look_ups_scan_no_table_on_postgresql(postgresql):
         assert db.sql(f"SELECT * FROM {query}")
         assert 0 < db.value(read) - before < 100, query
         db.sql("ROLLBACK")
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_rules_by_item_and_offers_follow_edits_and_settings(db, seed):
+    rng, settings = random.Random(seed), {"min_count": 2, "max_size": "off"}
+    store = fpstore.create(db.target, min_confidence=0, **settings)
+    for step in range(25):
+        tids = list(db.baskets())
+        for tid in rng.sample(tids, min(len(tids), rng.choice([0, 1, 3]))):
+            db.sql("DELETE FROM transactions WHERE tid = ?", tid)
+        db.insert(random_baskets(rng, step < 8)[: rng.randint(0, 3)])
+        if rng.random() < 0.3:
+            store.close()
+            store = fpstore.open(db.target)
+        if rng.random() < 0.2:
+            settings = {"min_count": rng.randint(1, 3), "max_size": rng.choice(["off", 2, 3])}
+        store.set(**settings)
+        baskets, most = (
+            list(db.baskets().values()),
+            9 if settings["max_size"] == "off" else settings["max_size"],
+        )
+        rules = {r: n for r, n in oracle.rules(baskets, settings["min_count"], 0).items() if len(r[0]) < most}
+        rows = db.view("fp_rules_by_item", "item, antecedent, consequent, support")
+        assert sorted((item, db.items(left), *rest) for item, left, *rest in rows) == sorted(
+            (item, sorted(left), right, counts[0]) for (left, right), counts in rules.items() for item in left
+        )
+        cart = rng.sample(ODD_NAMES, 3)
+        assert_evidence(store.recommend(cart), baskets, cart)
+    assert store.verify().problems == ()
+    store.close()
