@@ -1,43 +1,37 @@
-"""One HTML file that holds its own styles, scripts and data, and so works offline."""
+"""One HTML file that holds its own styles, scripts and data, and so works offline.
 
+The first screen and the movers are plain HTML, since a mail app's preview runs no script. The catalogue
+and the combinations can be long, so they go in as JSON, and the scripts draw the rows that are asked for.
+"""
+
+import math
 import os
 from collections.abc import Sequence
-from dataclasses import replace
+from datetime import date
+from functools import partial
 from pathlib import Path
 
-from fpstore.analysis.rule_query import Rule
+import orjson
+
 from fpstore.model.errors import InputError
-from fpstore.model.patterns import PatternChange
 from fpstore.model.text import visible_text
-from fpstore.reports import charts
-from fpstore.reports.report_data import ReportData
+from fpstore.model.wording import counted, percent
+from fpstore.reports.report_data import Combination, ReportData
 
-# Past these, a browser slows down and a reader gives up. The report says what it leaves out.
-MAX_RULES = 2_000
-MAX_CHANGES = 15
-MAX_TRENDS = len(charts.PALETTE)
-MAX_PERIODS = 730
-
-MAX_HIGHLIGHTS = 3
-SIGNIFICANCE = 0.05
+_HIGHLIGHTS = 3
 
 
 def write_report(path: str | os.PathLike[str], data: ReportData) -> None:
     page = _render(data)
     try:
-        Path(path).write_text(page, encoding="utf-8", errors="replace")
+        Path(path).write_text(page, encoding="utf-8")
     except OSError as error:
-        raise InputError(f"cannot write the report to {visible_text(path)}: {error.strerror}") from None
+        raise InputError(f"cannot write the report to {visible_text(path)}: {error.strerror}") from error
 
 
 def _render(data: ReportData) -> str:
     from jinja2 import Environment, PackageLoader, StrictUndefined
-    from plotly.offline import get_plotlyjs
 
-    rules = list(data.rules[:MAX_RULES])
-    total_rules = max(data.total_rules or 0, len(data.rules))
-    all_trends = [series for series in data.trends if series.points]
-    trends = [replace(series, points=series.points[-MAX_PERIODS:]) for series in all_trends[:MAX_TRENDS]]
     environment = Environment(
         loader=PackageLoader("fpstore.reports"),
         autoescape=True,
@@ -45,42 +39,95 @@ def _render(data: ReportData) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters |= {"count": "{:,}".format, "percent": _percent, "visible": visible_text}
+    environment.filters |= {
+        "count": "{:,}".format,
+        "counted": counted,
+        "day": _day,
+        "period": partial(_period_name, unit=data.unit),
+        "setting": percent,
+        "share": partial(percent, rounded=True),
+        "sureness": _sureness,
+        "visible": visible_text,
+        "whole": _whole,
+    }
+    names = {product.item: _name_and_code(product.item, product.label) for product in data.products}
     return environment.get_template("report.html").render(
         data=data,
-        rules=rules,
-        total_rules=total_rules,
-        highlights=_highlights(rules, total_rules),
-        winners=largest_changes(data.winners),
-        losers=largest_changes(data.losers),
-        shown_trends=len(trends),
-        total_trends=len(all_trends),
-        periods_cut=any(len(series.points) > MAX_PERIODS for series in all_trends[:MAX_TRENDS]),
-        has_partial_periods=any(point.partial for series in trends for point in series.points),
-        max_periods=MAX_PERIODS,
-        max_graph_items=charts.MAX_GRAPH_ITEMS,
-        max_graph_links=charts.MAX_GRAPH_LINKS,
-        figures={
-            "scatter": charts.rule_scatter(data, rules),
-            "graph": charts.item_graph(data, rules),
-            "trends": charts.trend_lines(data, trends),
-        },
-        plotly_script=get_plotlyjs(),
+        names=names,
+        highlights=_highlights(data.combinations),
+        has_value=any(row.value is not None for row in data.combinations),
+        # In a script element only "<" can start markup.
+        json=orjson.dumps(_script_data(data, names)).decode().replace("<", "\\u003c"),
     )
 
 
-def _highlights(rules: Sequence[Rule], total_rules: int) -> list[Rule]:
-    """The first rules, one an itemset, that chance would not explain even among so many rules."""
-    found: dict[frozenset[object], Rule] = {}
-    for rule in rules:
-        if rule.lift > 1 and rule.p_value * total_rules <= SIGNIFICANCE:
-            found.setdefault(frozenset((*rule.antecedent, rule.consequent)), rule)
-    return list(found.values())[:MAX_HIGHLIGHTS]
+def _name_and_code(item: str, label: str | None) -> tuple[str, str]:
+    """The code stays beside a label, since labels need not be unique."""
+    if label and label.strip() and label != item:
+        return visible_text(label), visible_text(item)
+    return visible_text(item), ""
 
 
-def largest_changes(changes: Sequence[PatternChange]) -> list[PatternChange]:
-    return sorted(changes, key=lambda change: -abs(change.new_support - change.old_support))[:MAX_CHANGES]
+def _highlights(combinations: Sequence[Combination]) -> list[Combination]:
+    """The first that have no product in common, so that one range does not fill the first screen."""
+    chosen: list[Combination] = []
+    for row in combinations:
+        if len(chosen) < _HIGHLIGHTS and all(set(row.items).isdisjoint(other.items) for other in chosen):
+            chosen.append(row)
+    return chosen
 
 
-def _percent(share: float) -> str:
-    return f"{share:.1%}" if share >= 0.01 else f"{share * 100:.2g}%"
+def _script_data(data: ReportData, names: dict[str, tuple[str, str]]) -> dict[str, object]:
+    """Rows as arrays, and products by their places, to keep the file small. `common.js` unpacks them."""
+    place = {item: number for number, item in enumerate(names)}
+    return {
+        "baskets": data.transactions,
+        "unit": data.unit,
+        "periods": [
+            (_period_name(period.first, data.unit), period.transactions, period.partial)
+            for period in data.periods
+        ],
+        "products": [
+            (
+                *names[product.item],
+                product.support,
+                [place[partner] for partner, _ in product.partners],
+                [shared for _, shared in product.partners],
+                data.trends.get((product.item,), 0),
+                int(product.is_group),
+            )
+            for product in data.products
+        ],
+        "combinations": [
+            (
+                [place[item] for item in row.items],
+                row.support,
+                row.antecedent_support,
+                float(f"{row.expected:.7g}"),
+                float(f"{row.q_value:.3g}"),
+                _sureness(row.q_value),
+                row.customers,
+                None if row.value is None else round(row.value, 2),
+            )
+            for row in data.combinations
+        ],
+    }
+
+
+def _whole(number: float) -> int:
+    """Halves go up, as in the scripts."""
+    return math.floor(number + 0.5)
+
+
+def _sureness(q_value: float) -> str:
+    return "Very sure" if q_value <= 0.001 else "Sure" if q_value <= 0.01 else "Fairly sure"
+
+
+def _day(day: date) -> str:
+    return f"{day.day} {day:%b} {day.year}"
+
+
+def _period_name(first: date, unit: str) -> str:
+    if unit == "month":
+        return f"{first:%b} {first.year}"
+    return f"week of {_day(first)}" if unit == "week" else _day(first)

@@ -3,40 +3,77 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date
+from fractions import Fraction
+from typing import NamedTuple
 
-from fpstore.analysis.rule_query import Rule
-from fpstore.model.patterns import Items, PatternChange
-from fpstore.model.text import Labels, item_name
+Names = tuple[str, ...]
 
 
-@dataclass(frozen=True, slots=True)
-class TrendPoint:
-    period: str | date
+class Product(NamedTuple):
+    item: str
+    label: str | None
     support: int
+    partners: Sequence[tuple[str, int]] = ()  # each with the baskets that it shares, most first
+    is_group: bool = False
+
+
+class Combination(NamedTuple):
+    """A row of the shortlist, with its most confident rule: all the items but the last give the last."""
+
+    items: Names
+    support: int
+    antecedent_support: int
+    expected: float
+    q_value: float
+    customers: int | None = None
+    value: float | None = None
+
+
+class PeriodTotal(NamedTuple):
+    first: date
     transactions: int
     partial: bool = False  # the data covers only part of the period
 
 
-@dataclass(frozen=True, slots=True)
-class TrendSeries:
-    items: Items
-    points: Sequence[TrendPoint]  # oldest first
+class Mover(NamedTuple):
+    items: Names
+    old_support: int
+    new_support: int
+    beyond_chance: bool
+
+
+class Ranking(NamedTuple):
+    """The first of those that moved one way, by the change in their share, and counts over all of them."""
+
+    first: Sequence[Mover] = ()
+    total: int = 0
+    beyond_chance: int = 0
+
+
+class Movers(NamedTuple):
+    old: PeriodTotal
+    new: PeriodTotal
+    rankings: Mapping[str, tuple[Ranking, Ranking]]  # by what they rank, such as "products": rising, falling
+
+    @property
+    def itemsets(self) -> list[Names]:
+        return [row.items for pair in self.rankings.values() for ranking in pair for row in ranking.first]
 
 
 @dataclass(frozen=True, slots=True)
 class ReportData:
-    title: str = "Basket patterns"
-    subtitle: str = ""
-    summary: Mapping[str, int | str] = field(default_factory=dict)  # caption -> figure
-    rules: Sequence[Rule] = ()  # one-item consequents, best first: the report keeps the first of too many
-    total_rules: int | None = None  # how many there are, if `rules` holds only the best
-    trends: Sequence[TrendSeries] = ()
-    winners: Sequence[PatternChange] = ()
-    losers: Sequence[PatternChange] = ()
-    changes_caption: str = ""  # what "before" and "after" are
-    labels: Labels = field(default_factory=dict)
-
-    def name(self, items: Items, limit: int | None = None) -> str:
-        """An itemset as the report shows it, cut to `limit` characters."""
-        name = " + ".join(item_name(item, self.labels) for item in items)
-        return name if limit is None or len(name) <= limit else name[: limit - 1] + "…"
+    title: str = "What sells together"
+    space: str | None = None  # None for the default one
+    transactions: int = 0
+    min_count: int = 1  # rarer combinations were not tested
+    extent: tuple[date, date] | None = None  # None if the baskets have no dates
+    undated: int = 0
+    by_customer: bool = False  # customers, not baskets, were the cases of the tests
+    products: Sequence[Product] = ()  # commonest first; every item that the rest names is among them
+    combinations: Sequence[Combination] = ()  # most extra baskets first
+    total_combinations: int = 0  # before `min_confidence` and the limit on their number
+    min_confidence: Fraction = Fraction(0)
+    unit: str = "month"
+    periods: Sequence[PeriodTotal] = ()  # oldest first
+    trends: Mapping[Names, Sequence[int]] = field(default_factory=dict)  # supports in those periods
+    movers: Movers | None = None

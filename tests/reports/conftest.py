@@ -41,11 +41,11 @@ def open_report(browser, tmp_path):
     page.on("console", lambda message: message.type == "error" and problems.append(message.text))
     page.on("request", lambda request: request.url != path.as_uri() and problems.append(request.url))
 
-    def open_page(data):
+    def open_page(data, **options):
         if isinstance(data, ReportData):
             write_report(path, data)
         else:
-            data.report(path)
+            data.report(path, **options)
         page.goto(path.as_uri())
         return page
 

@@ -1,0 +1,1 @@
+"""Choosing what the HTML report shows."""
