@@ -30,17 +30,20 @@ SPACES = {
 }
 PAIRS = f"""
 CREATE MATERIALIZED VIEW pairs AS
-WITH lines AS MATERIALIZED (SELECT tid, item COLLATE "C" FROM transactions, unnest(items) AS item),
-items AS (SELECT item, count(*) AS support FROM lines GROUP BY item),
+WITH items AS MATERIALIZED (
+    SELECT item, count(*) AS support, (row_number() OVER ())::int AS id
+    FROM transactions, unnest(items) AS item GROUP BY item
+),
+lines AS MATERIALIZED (SELECT tid, id FROM transactions t, unnest(t.items) AS item JOIN items USING (item)),
 ranked AS (
-    SELECT a.item, b.item AS partner, count(*) AS support,
-           row_number() OVER (PARTITION BY a.item ORDER BY count(*) DESC) AS rank
-    FROM lines a JOIN lines b ON a.tid = b.tid AND a.item <> b.item GROUP BY 1, 2 HAVING count(*) > 1
+    SELECT a.id, b.id AS partner, count(*) AS support,
+           row_number() OVER (PARTITION BY a.id ORDER BY count(*) DESC) AS rank
+    FROM lines a JOIN lines b ON a.tid = b.tid AND a.id <> b.id GROUP BY 1, 2 HAVING count(*) > 1
 )
-SELECT r.item, partner, rank, r.support, x.support AS item_support, y.support AS partner_support,
+SELECT x.item, y.item AS partner, rank, r.support, x.support AS item_support, y.support AS partner_support,
        r.support::float8 / x.support AS confidence,
        (r.support * (SELECT count(*) FROM transactions))::float8 / (x.support * y.support) AS lift
-FROM ranked r JOIN items x USING (item) JOIN items y ON y.item = partner WHERE rank <= {TOP} ORDER BY 1, 3
+FROM ranked r JOIN items x USING (id) JOIN items y ON y.id = r.partner WHERE rank <= {TOP} ORDER BY 1, 3
 """
 COLUMNS = "item, partner, rank, support, item_support, partner_support, confidence, lift"
 
@@ -62,9 +65,9 @@ def look_ups(url, baskets):
     }
     rows = []
     with psycopg.connect(url, autocommit=True) as connection:
-        connection.execute("SET work_mem = '256MB'")
+        connection.execute("SET work_mem = '512MB'; SET enable_mergejoin = off; ANALYZE transactions")
         _, refresh = timed(connection.execute, PAIRS)
-        connection.execute("CREATE INDEX ON pairs (item, rank); ANALYZE")
+        connection.execute("CREATE INDEX ON pairs (item, rank); RESET ALL; ANALYZE")
         for name, prepare in (
             ("prepared, as the driver does by default", None),
             ("planned each time", False),
@@ -264,13 +267,15 @@ def main():
     baskets = [basket for day in days if day >= LAST_90_DAYS for basket in days[day]]
     with tempfile.TemporaryDirectory() as folder, closing(postgres.Server()) as server:
         targets = {"SQLite": str(Path(folder) / "shop.db"), "PostgreSQL": server.new_database()}
+        first, second = SPACES
         for target in targets.values():
-            for number, (space, (settings, _)) in enumerate(SPACES.items()):
-                with fpstore.create(target, space, **settings) as store:
-                    store.insert([] if number else baskets, sync=True)
+            with fpstore.create(target, first, **SPACES[first][0]) as store:
+                store.insert(baskets, sync=True)
         if "look-ups" in parts:
             look_ups(targets["PostgreSQL"], baskets)
         if "offers" in parts:
+            for target in targets.values():
+                fpstore.create(target, second, **SPACES[second][0]).close()
             carts_offers(targets, baskets)
 
 
