@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import chain, pairwise
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,8 +12,10 @@ from fpstore.engine.kernels import sums as kernels
 from fpstore.engine.kernels.sums import Scratch, Sums, Terms
 from fpstore.engine.kernels.types import Float64s, Int32s
 
-_NO_FLOATS, _NO_NUMBERS = np.zeros(0), np.zeros(0, np.int32)
-_SUPPORT = Terms(_NO_FLOATS, _NO_NUMBERS, _NO_NUMBERS, _NO_FLOATS, _NO_FLOATS)
+
+def _exactly(array: NDArray[Any] | None, dtype: type) -> NDArray[Any]:
+    """In the type and layout that the kernel assumes. None is an empty array."""
+    return np.ascontiguousarray(() if array is None else array, dtype)
 
 
 def as_itemsets(itemsets: Sequence[Sequence[int]] | NDArray[np.integer]) -> Itemsets:
@@ -41,30 +44,40 @@ class TidSums:
         weights: Float64s | None = None,
     ) -> Float64s:
         """[itemset, group]: how many of the group's baskets hold it, or their summed weight."""
-        terms = _SUPPORT._replace(
-            groups=_NO_NUMBERS if groups is None else groups.astype(np.int32),
-            weights=_NO_FLOATS if weights is None else weights,
-        )
-        return self._add_up(itemsets, terms, group_count).by_group
+        return self.add_up(itemsets, groups=groups, group_count=group_count, weights=weights).by_group
 
     def by_case(self, itemsets: Itemsets, cases: Int32s, weights: Float64s | None = None) -> Float64s:
         """One row for each of the kernel's sums, from CASES to TOP_EXPOSURE; one column for each itemset."""
-        terms = _SUPPORT._replace(
-            cases=cases,
-            exposures=np.bincount(cases, weights).astype(np.float64),
-            weights=_NO_FLOATS if weights is None else weights,
-        )
-        return self._add_up(itemsets, terms).by_case.T
+        return self.add_up(itemsets, cases=cases, case_rows=len(itemsets.sizes), weights=weights).by_case.T
 
     def values(self, itemsets: Itemsets, line_values: Float64s) -> Float64s:
         """The summed value of each itemset's own lines. `line_values` lies beside the baskets' items."""
-        return self._add_up(itemsets, _SUPPORT._replace(line_values=line_values)).values
+        return self.add_up(itemsets, line_values=line_values).values
 
-    def _add_up(self, itemsets: Itemsets, terms: Terms, group_count: int = 1) -> Sums:
-        count, item_count, sizes = len(itemsets.offsets) - 1, len(self.supports), itemsets.sizes
-        sums = Sums(
-            np.zeros((count, group_count)), np.zeros((count, kernels.TOP_EXPOSURE + 1)), np.zeros(count)
+    def add_up(
+        self,
+        itemsets: Itemsets,
+        *,
+        groups: Int32s | None = None,
+        group_count: int = 1,
+        weights: Float64s | None = None,
+        cases: Int32s | None = None,
+        case_rows: int = 0,
+        line_values: Float64s | None = None,
+    ) -> Sums:
+        """Several kinds of sum in one pass. Only the first `case_rows` itemsets get sums by case."""
+        exposures = None if cases is None else np.bincount(cases, weights)
+        terms = Terms(
+            _exactly(weights, np.float64),
+            _exactly(groups, np.int32),
+            _exactly(cases, np.int32),
+            _exactly(exposures, np.float64),
+            _exactly(line_values, np.float64),
         )
+        itemsets = Itemsets(_exactly(itemsets.items, np.int32), _exactly(itemsets.offsets, np.int64))
+        count, item_count, sizes = len(itemsets.offsets) - 1, len(self.supports), itemsets.sizes
+        by_case = np.zeros((0 if cases is None else case_rows, kernels.TOP_EXPOSURE + 1))
+        sums = Sums(np.zeros((count, group_count)), by_case, np.zeros(count))
         if not count:
             return sums
         if sizes.min() < 1:

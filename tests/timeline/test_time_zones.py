@@ -50,3 +50,10 @@ def test_a_trend_says_when_baskets_span_periods(db, command):
     fpstore.attach(db.target, "lines", "member", "product", "day", min_count=1).close()
     assert "about 50% of the baskets" in command("trend", db.target, "a", "--by", "week").err
     assert "first line" not in command("trend", db.target, "a", "--by", "month").err
+
+
+def test_loaded_histories_span_periods_too(db, caplog):
+    frame = pandas.DataFrame({"member": [1, 1], "item": ["a", "b"], "day": ["2025-01-05", "2025-03-20"]})
+    with fpstore.load(db.target, frame, basket="member", item="item", time="day", min_count=1) as store:
+        assert [(row.period, row.support) for row in store.trend(["b"], "month")] == [("2025-01", 1)]
+    assert "dated by its first line" in caplog.text

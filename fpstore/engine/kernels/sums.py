@@ -11,14 +11,16 @@ Baskets are added in ascending order, so a sum of weights that are not negative 
 from typing import Annotated, NamedTuple
 
 from fpstore.engine.kernels.bits import U
-from fpstore.engine.kernels.compiler import kernel, step
-from fpstore.engine.kernels.intrinsics import lowest_bit
+from fpstore.engine.kernels.compiler import hot_kernel, kernel, step
+from fpstore.engine.kernels.intrinsics import lowest_bit, prefetch
 from fpstore.engine.kernels.layout import Ragged
 from fpstore.engine.kernels.types import TWO_DIMENSIONS, Float64s, Int32s, Int64s, UInt64s
 
 # The columns of `Sums.by_case`. With u a case's weight among the itemset's baskets, and v among all baskets:
 # how many cases have such a basket, the sums of u * u and u * v, and u and v of the one most above its share.
 CASES, SQUARES, PRODUCTS, TOP_SUM, TOP_EXPOSURE = range(5)
+# How many baskets ahead to ask for memory.
+_AHEAD = 8
 
 
 class Terms(NamedTuple):
@@ -32,7 +34,7 @@ class Terms(NamedTuple):
 
 
 class Sums(NamedTuple):
-    """One row for each itemset."""
+    """One row for each itemset. `by_case` may end early: the later itemsets then get no such sums."""
 
     by_group: Annotated[Float64s, TWO_DIMENSIONS]
     by_case: Annotated[Float64s, TWO_DIMENSIONS]
@@ -108,7 +110,7 @@ def _value(itemset: Int32s, holders: Int32s, baskets: Ragged, line_values: Float
     return total
 
 
-@kernel
+@hot_kernel
 def add_up(
     baskets: Ragged,
     tidlists: Ragged,
@@ -129,6 +131,9 @@ def add_up(
                 columns[item] = used
     words[: (used + 1) * width] = 0
     for place in range(len(tids) if used else 0):
+        if place + 2 * _AHEAD < len(tids):
+            prefetch(baskets.offsets, tids[place + 2 * _AHEAD])
+            prefetch(baskets.items, baskets.offsets[tids[place + _AHEAD]])
         basket, bit = tids[place], U(1) << U(place & 63)
         for line in range(baskets.offsets[basket], baskets.offsets[basket + 1]):
             words[U(columns[U(baskets.items[U(line)])] * width + (place >> 6))] |= bit
@@ -138,7 +143,7 @@ def add_up(
         for basket in holders:
             group = terms.groups[U(basket)] if len(terms.groups) else 0
             sums.by_group[U(row), U(group)] += terms.weights[U(basket)] if len(terms.weights) else 1.0
-        if len(terms.cases):
+        if row < len(sums.by_case):
             _add_cases(holders, terms, scratch.per_case, sums.by_case[row])
         if len(terms.line_values):
             sums.values[row] = _value(itemset, holders, baskets, terms.line_values)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fpstore.analysis.chance import Chance, Expectation, Floats, Integers
-from fpstore.analysis.significance import design_effect, p_of_fewer, p_of_more, q_values
+from fpstore.analysis.significance import CaseSums, design_effect, p_of_fewer, p_of_more, q_values
 from fpstore.engine.sums import as_itemsets
 from fpstore.services.findings.sample import Sample
 
@@ -77,15 +77,22 @@ def _tests_by_size(tested: Counter[int], item_count: int) -> Floats:
 def _test_splits(sample: Sample, chance: Chance, itemsets: list[Ids]) -> tuple[Floats, Floats, Floats]:
     """Supports, and the highest expectation and p over the ways to cut these itemsets, all of one size."""
     matrix, size = np.array(itemsets, np.int32), len(itemsets[0])
-    subsets = [places for k in range(2, size + 1) for places in combinations(range(size), k)]
+    subsets = [places for k in range(size, 1, -1) for places in combinations(range(size), k)]
     numbers: defaultdict[Ids, int] = defaultdict(lambda: len(numbers))
     rows = {places: [numbers[ids] for ids in map(tuple, matrix[:, places].tolist())] for places in subsets}
-    counts = sample.sums.by_group(as_itemsets(list(numbers)), chance.bands, chance.band_count)
-    supports = counts[rows[subsets[-1]]].sum(axis=1)
+    # The whole itemsets were numbered first.
+    counts, by_case, _ = sample.sums.add_up(
+        as_itemsets(list(numbers)),
+        groups=chance.bands,
+        group_count=chance.band_count,
+        cases=sample.cases if sample.has_customers else None,
+        case_rows=len(matrix),
+    )
+    supports = counts[: len(matrix)].sum(axis=1)
 
     # The keenest case is left out, so that no one customer's habit makes a finding.
     if sample.has_customers:
-        sums = sample.case_sums(as_itemsets(matrix))
+        sums = CaseSums(*by_case.T)
         rest, baskets = supports - sums.top_sum, np.maximum(sample.size - sums.top_exposure, 1)
         scatter = sums.without_top().scatter(rest / baskets, sample.squared_exposures - sums.top_exposure**2)
         effect, kept = design_effect(scatter, rest * (1 - rest / baskets)), baskets / sample.size
