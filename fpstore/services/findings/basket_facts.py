@@ -3,6 +3,8 @@
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from functools import cached_property
+from itertools import repeat
+from operator import itemgetter
 
 import numpy as np
 
@@ -28,7 +30,7 @@ class StoredFacts:
 
     def _places(self, keys: Iterable[Key]) -> Integers:
         """-1 for a basket that is not among the stored ones."""
-        return np.array([self._place_of.get(key, -1) for key in keys], np.int64)
+        return np.fromiter(map(self._place_of.get, keys, repeat(-1)), np.int64)
 
     def sample(self) -> Sample:
         if not self._source.has_customers:
@@ -51,11 +53,10 @@ class StoredFacts:
     def line_values(self, ids: Mapping[str, int]) -> Floats:
         """Beside the stored items; 0 for all but these."""
         rows, stored = self._source.item_values(ids), self._stored.itemsets
+        keys, names, amounts = (map(itemgetter(column), rows) for column in range(3))
         lines = np.repeat(np.arange(len(stored.sizes)) << 32, stored.sizes) | stored.items
-        wanted = self._places(row[0] for row in rows) << 32 | np.array(
-            [ids[row[1]] for row in rows], np.int64
-        )
+        wanted = self._places(keys) << 32 | np.fromiter(map(ids.__getitem__, names), np.int64)
         places = np.minimum(np.searchsorted(lines, wanted), len(lines) - 1)
         found, values = lines[places] == wanted, np.zeros(len(lines))
-        values[places[found]] = np.array([row[2] for row in rows], np.float64)[found]
+        values[places[found]] = np.fromiter(amounts, np.float64)[found]
         return np.nan_to_num(values, copy=False, posinf=np.inf, neginf=-np.inf)
