@@ -13,6 +13,7 @@ from fpstore.engine.growth import copied, new_scratch, settled, with_item_room
 from fpstore.engine.kernels import layout
 from fpstore.engine.kernels.border import MARKS, mark_reshaped, review_border
 from fpstore.engine.kernels.classes import describe, regroup
+from fpstore.engine.kernels.closures import WideRows, fill_wide_rows
 from fpstore.engine.kernels.intrinsics import LANES
 from fpstore.engine.kernels.layout import ROOT, Array, Signatures, Table, Tree
 from fpstore.engine.kernels.pruning import mark_omissions
@@ -23,6 +24,17 @@ from fpstore.engine.order import Order
 from fpstore.engine.pushing import Pusher
 
 _NODES_WORTH_BITMAPS = 1000
+# Reading a class's closed pattern off wide baskets, item by item, costs about as much as this many cells.
+_CELLS_FOR_A_CLASS, _WIDE = 200, 32
+_NO_WIDE_ROWS = WideRows(np.zeros(0, np.int64), np.zeros(0, np.uint64), 0)
+
+
+def _wide_rows(data: Resident, width: int) -> WideRows:
+    """For the baskets that have at least as many items as their bits take words."""
+    is_wide = np.diff(data.table.starts[: data.rows + 1]) >= max(width, _WIDE)
+    words = np.zeros(width * (np.count_nonzero(is_wide) + 1), np.uint64)
+    fill_wide_rows(data.table, wide := WideRows(np.cumsum(is_wide) * is_wide * width, words, width))
+    return wide
 
 
 class LiveTree:
@@ -99,15 +111,23 @@ class LiveTree:
 
     def describe(self, classes: Catalog, data: Resident | None, may_merge: bool) -> bool:
         """Returns False when the catalog needs more room. Only a lean tree needs `data`."""
+        wide = _NO_WIDE_ROWS
         if data is None:
             data = self.no_data
         elif self.state.lean and self.state.loose > _NODES_WORTH_BITMAPS:
-            data.supply_affordable(np.flatnonzero(self.item_counts() >= self.state.min_count))
+            frequent = np.flatnonzero(self.item_counts() >= self.state.min_count)
+            data.supply_affordable(frequent)
+            if (
+                _CELLS_FOR_A_CLASS * (classes.state.groups - classes.state.described)
+                > data.table.starts[data.rows]
+            ):
+                wide = _wide_rows(data, int(frequent.max(initial=0)) // 64 + 1)
         status = describe(
             self.tree,
             classes.registry,
             data.table,
             data.bitmaps,
+            wide,
             self._scratch,
             self.order.items,
             self._members,

@@ -16,7 +16,7 @@ from typing import Any
 import numpy as np
 
 from fpstore.engine.kernels.bits import ONE, ZERO, U, mix
-from fpstore.engine.kernels.closures import read_closure
+from fpstore.engine.kernels.closures import WideRows, read_closure
 from fpstore.engine.kernels.compiler import hot_kernel, step
 from fpstore.engine.kernels.intrinsics import LANES, lowest_bit, near_lanes, prefetch
 from fpstore.engine.kernels.layout import (
@@ -302,12 +302,19 @@ def _spell_closure(tree: Tree, index: int, out: UInt32s) -> None:
 
 @step
 def _close_lean(
-    tree: Tree, table: Table, bitmaps: Bitmaps, scratch: Scratch, members: Members, count: int, index: int
+    tree: Tree,
+    table: Table,
+    bitmaps: Bitmaps,
+    wide: WideRows,
+    scratch: Scratch,
+    members: Members,
+    count: int,
+    index: int,
 ) -> int:
     support, size = tree.nodes[U(index)].support, 0
     if support < tree.nodes[ROOT].support:
         size = spell_node(tree.nodes, index, scratch.codes, 0)
-        return read_closure(tree, table, bitmaps, scratch, size, support)
+        return read_closure(tree, table, bitmaps, wide, scratch, size, support)
     for position in range(count):
         scratch.seen[size] = tree.nodes[members[position].node].item
         size += members[position].depth == 1
@@ -320,6 +327,7 @@ def describe(
     registry: Registry,
     table: Table,
     bitmaps: Bitmaps,
+    wide: WideRows,
     scratch: Scratch,
     items: Keys,
     members: Members,
@@ -344,7 +352,7 @@ def describe(
         count, widest, size = _measure_members(nodes, items, members, head)
         group = -1
         if size and state.lean:
-            size = _close_lean(tree, table, bitmaps, scratch, members, count, widest)
+            size = _close_lean(tree, table, bitmaps, wide, scratch, members, count, widest)
         elif size:
             _spell_closure(tree, widest, scratch.seen)
         if size:

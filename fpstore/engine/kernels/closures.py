@@ -4,15 +4,34 @@ Invariants: the table holds all baskets, each row's codes ascend, and a bitmap h
 need not have a bitmap. A TID-list is read as *words*: a word's number, and a bit for each of its 64 rows.
 """
 
-from typing import Any
+from typing import Any, NamedTuple
 
-from fpstore.engine.kernels.bits import ONE, ZERO, U
-from fpstore.engine.kernels.compiler import step
+from fpstore.engine.kernels.bits import ONE, ZERO, U, drain_marks, set_bit, start_path
+from fpstore.engine.kernels.compiler import kernel, step
 from fpstore.engine.kernels.intrinsics import lowest_bit, popcount
 from fpstore.engine.kernels.layout import ROOT, Bitmaps, Scratch, Table, Tree
-from fpstore.engine.kernels.types import UInt32s, UInt64s
+from fpstore.engine.kernels.types import Int64s, UInt32s, UInt64s
 
 _WORDS_AT_A_TIME = 12
+
+
+class WideRows(NamedTuple):
+    """A bit for each frequent code of the wide baskets, so that those intersect a word at a time.
+
+    It is made for one call of `describe`, and has no `starts` where that does not pay.
+    """
+
+    starts: Int64s  # for each row, where its bits start in `words`; 0 if it has none
+    words: UInt64s  # the first `width` are working room
+    width: int
+
+
+@kernel
+def fill_wide_rows(table: Table, wide: WideRows) -> None:
+    for row in range(len(wide.starts)):
+        for cell in range(U(table.starts[row]), U(table.starts[row + 1] if wide.starts[row] else 0)):
+            if table.cells[cell] < 64 * wide.width:
+                set_bit(wide.words, wide.starts[row], table.cells[cell])
 
 
 @step
@@ -56,25 +75,39 @@ def next_word(table: Table, bitmaps: Bitmaps, codes: UInt32s, size: int, at: int
 
 
 @step
-def _shortest_row(table: Table, words: UInt64s, count: int) -> tuple[Any, Any]:
-    """Of the first row in each word. Returns where its cells start and end."""
-    first, end = 0, 1 << 62
+def _candidates(tree: Tree, table: Table, wide: WideRows, scratch: Scratch, count: int, support: int) -> int:
+    """Put in `seen` some codes that include those common to the rows of the `count` words in `paths`."""
+    words, out, shortest, length = scratch.paths, scratch.seen, ZERO, 1 << 62
     for position in range(count):
         row = (words[2 * position] << U(6)) + lowest_bit(words[2 * position + 1])
-        if table.starts[row + ONE] - table.starts[row] < end - first:
-            first, end = table.starts[row], table.starts[row + ONE]
-    return U(first), U(end)
+        if table.starts[row + ONE] - table.starts[row] < length:
+            shortest, length = row, table.starts[row + ONE] - table.starts[row]
+    if len(wide.starts) == 0 or wide.starts[shortest] == 0:
+        counts, found = tree.entries[tree.nodes[ROOT].first :], 0
+        for cell in range(U(table.starts[shortest]), U(table.starts[shortest + ONE])):
+            out[U(found)] = table.cells[cell]
+            found += counts[table.cells[cell]].count >= support
+        return found
+    start_path(wide.words, wide.width)
+    for position in range(count):
+        rows = words[2 * position + 1]
+        while rows:
+            start = U(wide.starts[(words[2 * position] << U(6)) + lowest_bit(rows)])
+            for word in range(U(wide.width)):
+                wide.words[word] &= wide.words[start + word]
+            rows &= rows - ONE
+    return drain_marks(wide.words, 64 * wide.width, out)
 
 
 @step
 def read_closure(
-    tree: Tree, table: Table, bitmaps: Bitmaps, scratch: Scratch, size: int, support: int
+    tree: Tree, table: Table, bitmaps: Bitmaps, wide: WideRows, scratch: Scratch, size: int, support: int
 ) -> int:
     """Put in `seen` the codes that all baskets of the non-empty itemset in `codes` share; return how many.
 
-    It starts from a short basket's items, and stops reading once only the itemset's own are left.
+    It stops reading once only the itemset's own are left.
     """
-    counts, words, out = tree.entries[tree.nodes[ROOT].first :], scratch.paths, scratch.seen
+    words, out = scratch.paths, scratch.seen
     found, at, unread, rows = 0, 0, support, ONE
     while rows and unread and found != size:
         count = 0
@@ -83,10 +116,7 @@ def read_closure(
             words[2 * count], words[2 * count + 1] = word, rows
             count, unread = count + (rows != 0), unread - popcount(rows)
         if found == 0 and count:
-            first, end = _shortest_row(table, words, count)
-            for cell in range(first, end):
-                out[U(found)] = table.cells[cell]
-                found += counts[table.cells[cell]].count >= support
+            found = _candidates(tree, table, wide, scratch, count, support)
         for position in range(U(0), U(2 * count), U(2)):
             word, held, kept = words[position], words[position + ONE], 0
             for place in range(U(found)):
