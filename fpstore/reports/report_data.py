@@ -74,6 +74,7 @@ class ReportData:
     total_combinations: int = 0  # before `min_confidence` and the limit on their number
     min_confidence: Fraction = Fraction(0)
     unit: str = "month"
+    spanning_share: float = 0  # of the baskets, those with lines in several periods
     periods: Sequence[PeriodTotal] = ()  # oldest first
     trends: Mapping[Names, Sequence[int]] = field(default_factory=dict)  # supports in those periods
     movers: Movers | None = None

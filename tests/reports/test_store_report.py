@@ -1,6 +1,7 @@
 """The report of a store, against a plain recount."""
 
 import random
+import tarfile
 from collections import Counter
 from datetime import date, timedelta
 from fractions import Fraction
@@ -190,6 +191,54 @@ def test_with_no_findings_products_can_still_be_looked_up(sqlite, open_report):
     assert rows(page, "#lookup-result") == [[["b"], "2", "66.7%", "66.7%"]]
     page.fill("#lookup-search", "c")
     assert "No other product shares 2 baskets with it." in texts(page, "#lookup-result p")
+
+
+def test_an_attached_table_gives_names_sales_and_customers(db, open_report):
+    sold = sales(30)
+    db.sql("CREATE TABLE lines (sale int, sku text, name text, buyer int, price int)")
+    lines = [
+        (n, item, item.upper(), n % 150, len(item)) for n, (_, basket) in enumerate(sold) for item in basket
+    ]
+    db.sql(f"INSERT INTO lines VALUES {', '.join(map(str, lines))}")
+    columns = {"basket": "sale", "item": "sku", "label": "name", "customer": "buyer", "value": "price"}
+    with fpstore.attach(db.target, table="lines", min_support="5%", **columns) as store:
+        store.sync()
+        page = open_report(store)
+    holders = [n for n, (_, basket) in enumerate(sold) if basket >= {"tea", "scone"}]
+    assert texts(page, "article:first-child .product") == ["SCONE scone", "TEA tea"]
+    assert texts(page, "article:first-child p")[-2:] == [
+        f"In those {len(holders)} baskets they sold for {8 * len(holders):,}.",
+        f"Very sure {len({n % 150 for n in holders})} customers",
+    ]
+    assert page.locator("#movers, svg").count() == 0
+
+
+def test_baskets_that_span_periods_are_said_to(sqlite, open_report, tmp_path):
+    lines = [f"{n},{item},2020-0{1 + n % 3 + later}-01" for n in range(60) for later, item in enumerate("ab")]
+    (tmp_path / "lines.csv").write_text("\n".join(["buyer,item,day", *lines]))
+    with fpstore.load(
+        sqlite.target, tmp_path / "lines.csv", basket="buyer", item="item", time="day"
+    ) as store:
+        page = open_report(store, by="month")
+    assert texts(page, "#movers .empty")[0].startswith(
+        "About 100% of the baskets have lines in several months"
+    )
+
+
+def test_online_retail_from_october_to_november(sqlite, open_report, data_folder, tmp_path):
+    with tarfile.open(data_folder / "real/online_retail_by_day.tar.xz") as archive:
+        days = sorted((file.name, archive.extractfile(file).read()) for file in archive if file.isfile())
+    header = days[0][1].partition(b"\n")[0] + b"\n"
+    lines = (text.partition(b"\n")[2] for name, text in days if name[-14:] >= "2011-09-30")
+    (tmp_path / "lines.csv").write_bytes(header + b"".join(lines))
+    columns = {"basket": "InvoiceNo", "item": "StockCode", "label": "Description", "time": "InvoiceDate"}
+    with fpstore.load(
+        sqlite.target, tmp_path / "lines.csv", quantity="Quantity", min_support="2%", **columns
+    ) as store:
+        page = open_report(store, by="month")
+    first = [["RABBIT NIGHT LIGHT"], "76 3.6%", "487 16.9%", "+13.3 points beyond chance"]
+    assert rows(page, "#rising-products")[0] == first
+    assert figures(page, "#rising-products")[-1] == ["Dec 2011 (part)", "127", "839", "15.1%"]
 
 
 def test_the_command_does_not_write_over_the_database(sqlite, command, tmp_path):

@@ -1,5 +1,6 @@
 """The shortlist's rows, each with its most confident rule."""
 
+import math
 from collections.abc import Iterator, Sequence
 from fractions import Fraction
 from itertools import islice
@@ -25,7 +26,8 @@ def _with_rules(sales: Sales, findings: Sequence[Finding]) -> Iterator[Combinati
         for row in some:
             rules = [(_without(row.items, item), item) for item in row.items]
             support, antecedent, consequent = min((supports[left], left, right) for left, right in rules)
-            measures = row.expected, row.q_value, row.customers, row.value
+            value = row.value if row.value is not None and math.isfinite(row.value) else None
+            measures = row.expected, row.q_value, row.customers, value
             yield Combination((*antecedent, consequent), row.support, support, *measures)
 
 

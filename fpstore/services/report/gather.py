@@ -14,6 +14,7 @@ from fpstore.services.report.products import products
 from fpstore.services.report.sales import Sales
 from fpstore.services.state.gc_tuning import seldom_collecting
 from fpstore.services.timeline.periods import Calendar
+from fpstore.services.timeline.trends import Trend
 from fpstore.storage.session import Session
 from fpstore.storage.tables.chronology import UNDATED
 from fpstore.storage.tables.labels import read_labels
@@ -43,6 +44,9 @@ def gather(session: Session, space: Space, unit: str | None, min_confidence: Fra
         }
         moved = movers(session, space, calendar, (compared[0], compared[1]), kinds)
     periods = trend_periods(calendar, unit, compared)
+    any_trend = (
+        Trend(session, space, calendar, [catalogue[0].item], space.settings.threshold) if catalogue else None
+    )
     return ReportData(
         space=name,
         transactions=space.transactions,
@@ -55,6 +59,7 @@ def gather(session: Session, space: Space, unit: str | None, min_confidence: Fra
         total_combinations=len(found),
         min_confidence=min_confidence,
         unit=unit,
+        spanning_share=any_trend.spanning_share(unit) if any_trend and periods else 0,
         periods=[period_total(calendar, period) for period in periods],
         trends=trends(sales, calendar, periods, moved.itemsets if moved else ()),
         movers=moved,

@@ -7,20 +7,17 @@ import numpy as np
 from fpstore.engine.kernels.layout import Array
 from fpstore.engine.sums import TidSums, as_itemsets
 from fpstore.reports.report_data import Names
-from fpstore.services.state.keyed_baskets import Baskets
-from fpstore.services.state.stored_baskets import check_intact
+from fpstore.services.findings.counted import counted_baskets
 from fpstore.storage.session import Session
-from fpstore.storage.tables import blocks, items
+from fpstore.storage.tables import items
 from fpstore.storage.tables.groups import read_groups
 from fpstore.storage.tables.spaces import Space
 
 
 class Sales:
     def __init__(self, session: Session, space: Space) -> None:
-        self.stored = blocks.read(session, space)
-        batch = Baskets.from_stored(self.stored).batch
-        check_intact(batch, items.item_count(session))
-        self.baskets = batch.baskets
+        counted = counted_baskets(session, space)
+        self.baskets, self.stored = counted.itemsets, counted.to_stored()
         self._sums = TidSums(self.baskets)
         self.supports: list[int] = self._sums.supports.tolist()
         self.names = items.names_of(session, np.flatnonzero(self._sums.supports).tolist())
