@@ -113,7 +113,10 @@ def demo(where: Path) -> None:
         )
 
         store.report(report, title="What sells together at the café")
-        _step(f"5. Open {shown_report} in a browser to see iced tea with lemon cake take over from soup.")
+        _step(
+            f"5. Open {shown_report} in a browser to see what sells together, and iced tea"
+            " with lemon cake on the rise."
+        )
     _step(
         "Try next:",
         f'fpstore trend {shown_db} "iced tea" "lemon cake" --by month',
