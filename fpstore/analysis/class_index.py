@@ -8,6 +8,7 @@ from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from functools import cached_property
+from itertools import chain, combinations
 from typing import NamedTuple
 
 from pyroaring import BitMap
@@ -18,6 +19,7 @@ from fpstore.model.errors import InputError
 from fpstore.model.patterns import EquivalenceClass, Item, Items, ordered
 
 KINDS = ("closed", "generators", "maximal", "all")
+_LONGEST_TO_SHORTEN = 32
 
 
 class Pattern(NamedTuple):
@@ -130,7 +132,18 @@ class ClassIndex:
     def _is_maximal(self, found: EquivalenceClass, where: PatternFilter) -> bool:
         """Whether its closed pattern is shorter than `max_size`, and in no other."""
         is_short = self.max_size is None or len(found.items) < self.max_size
-        return is_short and where.accepts(found.items) and len(self._ranks_containing(found.items)) == 1
+        if not is_short or not where.accepts(found.items) or found.items in self._one_short:
+            return False
+        return len(self._ranks_containing(found.items)) == 1
+
+    @cached_property
+    def _one_short(self) -> set[Items]:
+        """Closed patterns that are another less one item. In dense data most are, and bitmaps are slow."""
+        closed = {found.items for found in self.classes}
+        parts = (
+            combinations(items, len(items) - 1) for items in closed if 0 < len(items) <= _LONGEST_TO_SHORTEN
+        )
+        return closed.intersection(chain.from_iterable(parts))
 
     def _ranks_containing(self, items: Iterable[Item]) -> BitMap:
         """A new bitmap of the classes whose closed pattern holds all of the (one or more) items."""
