@@ -12,6 +12,7 @@ import numpy as np
 from fpstore.engine.arrays import Itemsets, power_of_two
 from fpstore.engine.kernels.layout import KEY, MAX_DEPTH, Array
 from fpstore.engine.kernels.rules import RULE, RuleRoom, find_rules, mark_extensions, mark_lean_extensions
+from fpstore.model.settings import DEFAULT_MAX_RULES
 from fpstore.model.threshold import MAX_COUNT
 
 if TYPE_CHECKING:
@@ -45,7 +46,8 @@ def _count(engine: Maintainer, classes: Array, most: int) -> tuple[int, int]:
 def rules_of(engine: Maintainer, classes: Array) -> Rules:
     """The rules whose two sides together lie in one of these classes, class by class."""
     generators = engine.generator_nodes(classes)
-    found = np.empty(16 * len(generators), RULE)
+    # Room that is not written takes no memory. A generator of wide baskets has hundreds of rules.
+    found = np.empty(min(256 * len(generators), 16 * len(generators) + DEFAULT_MAX_RULES), RULE)
     if (count := _find(engine, generators, found)[0]) > len(found):
         found = np.empty(count, RULE)
         _find(engine, generators, found)
