@@ -172,3 +172,39 @@ def test_output_never_overwrites_a_database(sqlite, command, tmp_path):
     assert "needs --output" in command("runs", sqlite.target, "--format", "xlsx").err
     assert command("runs", sqlite.target, "--output", tmp_path / "runs.csv").status == 0
     assert (tmp_path / "runs.csv").read_text().startswith("version,finished_at,")
+
+
+def test_an_attached_shop_gives_customers_and_values_through_its_joins(db):
+    sales = independent_sales(5, count=800, item_count=20)
+    plant(sales, ["i17", "i18"], 0.1, 50)
+    orders = [(f"r{n}", sale.customer if n % 4 else None, n % 10 > 0) for n, sale in enumerate(sales)]
+    lines = [(f"r{n}", item, 1 + n % 3) for n, sale in enumerate(sales) for item in sorted(sale.items)]
+    lines += lines[::2]
+    products = [(f"i{n}", f"g{n % 5}", n + 0.5) for n in range(20)]
+    for table, rows in {
+        "orders (id text PRIMARY KEY, buyer integer, paid boolean)": orders,
+        "lines (order_id text, sku text, quantity integer)": lines,
+        "products (code text PRIMARY KEY, aisle text, price numeric)": products,
+    }.items():
+        db.sql(f"CREATE TABLE {table}")
+        db.sql(f"INSERT INTO {table.split()[0]} VALUES {str(rows)[1:-1].replace('None', 'NULL')}")
+    joins = ["orders ON orders.id = lines.order_id", "products ON products.code = lines.sku"]
+    options = {"level": "aisle", "customer": "buyer", "value": "quantity * price", "target_patterns": 3000}
+    with fpstore.attach(db.target, "lines", "order_id", "sku", where="paid", join=joins, **options) as store:
+        found = store.shortlist(None, sort="value")
+    assert {("i17", "i18"), ("aisle=g3", "i17")} <= itemsets(found)
+
+    def is_line_of(sku, item):
+        return item in (sku, f"aisle=g{int(sku[1:]) % 5}")
+
+    for row in found:
+        holders = {
+            key: buyer
+            for (key, buyer, paid), sale in zip(orders, sales, strict=True)
+            if paid and all(any(is_line_of(sku, item) for sku in sale.items) for item in row.items)
+        }
+        own = [
+            line for line in lines if line[0] in holders and any(is_line_of(line[1], i) for i in row.items)
+        ]
+        assert (row.support, row.customers) == (len(holders), len(set(holders.values()) - {None}))
+        assert row.value == sum(quantity * (int(sku[1:]) + 0.5) for _, sku, quantity in own)
