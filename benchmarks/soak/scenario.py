@@ -1,4 +1,4 @@
-"""An application writes order lines while fpstore attaches, syncs, is killed and loses its server.
+"""An application writes a shop's three tables while fpstore attaches, syncs, is killed and loses its server.
 
 Every application transaction keeps as many baskets with "x" as with "y", so a stored copy that mixes
 two states of the source shows itself. Readers also mine the copy by brute force.
@@ -27,6 +27,8 @@ from tests.clients import Client
 from tests.postgres import Server
 
 _SUPPORT = "10%"
+_JOINS = ["orders ON orders.id = lines.order_id", "products ON products.id = lines.product_id"]
+_PAID = "orders.status = 'paid'"
 _WRITERS, _ORDERS_KEPT = 3, 40
 
 
@@ -50,9 +52,9 @@ def stored_copy(client: Client) -> list[list[str]]:
     ]
 
 
-def source_baskets(client: Client) -> list[list[str]]:
+def source_baskets(client: Client, lines: str = "lines") -> list[list[str]]:
     baskets: dict[int, list[str]] = {}
-    for key, item in client.sql("SELECT order_id, sku FROM lines"):
+    for key, item in client.sql(f"SELECT order_id, sku FROM {lines}"):
         baskets.setdefault(key, []).append(item)
     return list(baskets.values())
 
@@ -68,14 +70,21 @@ class Scenario:
     def run(self, is_enough: Callable[[Counter[str]], bool]) -> Counter[str]:
         """Returns what happened how often. Raises at a wrong result, a torn read or a failed write."""
         with closing(Client(self.target)) as client:
-            client.sql("CREATE TABLE lines (order_id bigint, sku text)")
+            client.sql("CREATE TABLE orders (id bigint PRIMARY KEY, status text)")
+            client.sql("CREATE TABLE products (id bigint PRIMARY KEY, sku text)")
+            for sku in "abcdexy":
+                client.sql("INSERT INTO products VALUES (?, ?)", ord(sku), sku)
+            client.sql("CREATE TABLE lines (order_id bigint, product_id bigint)")
+            client.sql("CREATE INDEX lines_product ON lines (product_id)")
             client.sql("CREATE INDEX lines_order ON lines (order_id)")
         with ThreadPoolExecutor(_WRITERS + 6) as pool:
             try:
                 tasks = [pool.submit(self._write, number) for number in range(_WRITERS)]
                 while self.counts["writes"] < 10 and not any(task.done() for task in tasks):
                     time.sleep(0.01)
-                fpstore.attach(self.target, "lines", "order_id", "sku", min_support=_SUPPORT).close()
+                fpstore.attach(
+                    self.target, "lines", "order_id", "sku", where=_PAID, join=_JOINS, min_support=_SUPPORT
+                ).close()
                 roles = [self._read, self._work, self._sync, self._kill, *[self._disrupt] * bool(self.server)]
                 tasks += map(pool.submit, roles)
                 while not is_enough(self._counted()) and not any(task.done() for task in tasks):
@@ -119,14 +128,19 @@ class Scenario:
             recent = keys(max(0, pair - rng.randint(0, 5)))[0]
             client.sql("BEGIN IMMEDIATE" if client.is_sqlite else "BEGIN")
             for key, mark in zip(keys(pair), "xy", strict=True):
+                client.sql("INSERT INTO orders VALUES (?, 'paid')", key)
                 for item in [mark, *rng.choices("aaabbcde", k=rng.randint(0, 3))]:
-                    client.sql("INSERT INTO lines VALUES (?, ?)", key, item)
+                    client.sql("INSERT INTO lines VALUES (?, ?)", key, ord(item))
             late_line = "INSERT INTO lines SELECT order_id, ? FROM lines WHERE order_id = ? LIMIT 1"
-            client.sql(late_line, rng.choice("abcde"), recent)
-            client.sql(
-                "UPDATE lines SET sku = 'b' WHERE order_id = ? AND sku = ?", recent + 1, rng.choice("ac")
-            )
-            client.sql("DELETE FROM lines WHERE order_id IN (?, ?)", *keys(pair - _ORDERS_KEPT))
+            client.sql(late_line, ord(rng.choice("abcde")), recent)
+            swap = "UPDATE lines SET product_id = ? WHERE order_id = ? AND product_id = ?"
+            client.sql(swap, ord("b"), recent + 1, ord(rng.choice("ac")))
+            status = rng.choice(["paid", "paid", "cancelled"])
+            client.sql("UPDATE orders SET status = ? WHERE id IN (?, ?)", status, recent, recent + 1)
+            if rng.random() < 0.1:
+                client.sql("UPDATE products SET sku = ? WHERE id = ?", rng.choice("cde"), ord("cde"[writer]))
+            client.sql("DELETE FROM orders WHERE id IN (?, ?)", *keys(pair - _ORDERS_KEPT))
+            client.sql("DELETE FROM lines WHERE order_id IN (?, ?)", *keys(pair - _ORDERS_KEPT - 1))
             client.sql("ROLLBACK" if rng.random() < 0.05 else "COMMIT")
 
         self._repeat("writes", 0.01, write)
@@ -192,6 +206,6 @@ class Scenario:
     def _check_final_state(self) -> None:
         with fpstore.open(self.target) as store, closing(Client(self.target)) as client:
             store.sync()
-            baskets = source_baskets(client)
+            baskets = source_baskets(client, f"lines JOIN {' JOIN '.join(_JOINS)} WHERE {_PAID}")
             client.assert_exact(baskets, oracle.min_count_for(baskets, _SUPPORT))
             assert store.verify().problems == ()

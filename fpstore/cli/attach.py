@@ -67,7 +67,8 @@ _SQLITE_ADVICE = (
 
 class _SectionedCommand(click.Command):
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        rest = {each.name: help for each in self.get_params(ctx) if (help := each.get_help_record(ctx))}
+        given = (each for each in self.get_params(ctx) if isinstance(each, click.Option))
+        rest = {each.name: row for each in given if (row := each.get_help_record(ctx))}
         sections = {
             title: [rest.pop(name) for name in names if name in rest] for title, names in _SECTIONS.items()
         }

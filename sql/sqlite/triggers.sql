@@ -30,11 +30,17 @@ BEGIN
     WHERE {{ has_key("NEW.") }} AND {{ differ("OLD.", "NEW.", queued) }};
 END;
 
+{% if evicting %}
+CREATE TRIGGER {{ prefix }}_evict AFTER UPDATE OF {{ evicting | join(", ") }} ON {{ table }} WHEN {{ has_key("NEW.") }} BEGIN
+    {{ queue }} VALUES ({{ start }}, {{ each("NEW.", queued) }});
+END;
+
+{% endif %}
 {% for event, keys in conflicts.items() %}
 {% for key in keys %}
 CREATE TRIGGER {{ prefix }}_before_{{ event | lower }}{{ loop.index }} BEFORE {{ event }} ON {{ table }}
 {% if key.guard %}
-WHEN {{ key.guard }}
+WHEN {% for column in key.equal | sort if column not in defaulted and not inputs %}NEW.{{ quoted(column) }} IS NOT NULL AND {% endfor %}{{ key.guard }}
 {% endif %}
 BEGIN
     {{ queue }} SELECT {{ start }}, {{ each("", queued) }} FROM {{ table }}

@@ -66,7 +66,9 @@ def new_source(context: Context, session: Session, source: Source) -> Source | N
         source = checked_source(
             session, replace(source, time_zone=source.time_zone or old.time_zone), head.spaces
         )
-        if _meaning(session, source) == _meaning(session, old):
+        # A dropped space, or an older release, leaves the triggers watching more than they must.
+        narrows = source.watched != old.watched and any(s.name == context.space_name for s in head.spaces)
+        if _meaning(session, source) == _meaning(session, old) and not narrows:
             return None
     if refusal := _refusal(context, session, head, source):
         raise InputError(
@@ -109,8 +111,8 @@ def _attach_again(context: Context, source: Source, given: Mapping[str, Any]) ->
     context.compile()
     # In a mode that leaves the old tables alone, since they may be gone.
     old, advice = context.database.run("note", change)
-    if advice:
-        log.warning(advice)
+    for line in (advice or "").splitlines():
+        log.warning(line)
     try:
         sync(context, Request(settings=given))
     except BaseException:

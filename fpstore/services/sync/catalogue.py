@@ -7,7 +7,7 @@ searched for the item. A name is also counted again once other names have used u
 
 from collections.abc import Iterator, Sequence
 
-from fpstore.model.source import ItemColumns, Key, Source
+from fpstore.model.source import ItemColumns, Key
 from fpstore.storage.session import Session
 from fpstore.storage.source.catalogue import Catalogue, CatalogueReader, Evidence, Pair, witness_of
 from fpstore.storage.source.reader import SourceReader
@@ -30,7 +30,7 @@ def update_catalogue(
     reader: SourceReader, writes: Writer, whole: Sequence[Space], queued: Sequence[Space], keys: Sequence[Key]
 ) -> None:
     """The sync read the `whole` source for some spaces, and the baskets with these keys for the `queued`."""
-    session, current = reader.session, _hierarchies(reader.source, queued)
+    session, current = reader.session, _by_items(queued)
     for items, hierarchies in current.items() if keys else ():
         catalogue = CatalogueReader(reader, items)
         if catalogue.has_labels or catalogue.has_groups:
@@ -38,7 +38,7 @@ def update_catalogue(
             for hierarchy in hierarchies:
                 _follow(session, writes, catalogue, hierarchy, seen, witnesses)
     followed = {hierarchy for hierarchies in current.values() for hierarchy in hierarchies}
-    behind = [space for space in whole if space.hierarchy not in followed and reader.source.is_attached]
+    behind = [space for space in whole if space.hierarchy not in followed]
     for items, hierarchies in _by_items(behind).items():
         catalogue = CatalogueReader(reader, items)
         found = _everything(catalogue)
@@ -68,10 +68,6 @@ def _by_items(spaces: Sequence[Space]) -> dict[ItemColumns | None, set[int]]:
     for space in spaces:
         hierarchies.setdefault(space.settings.items, set()).add(space.hierarchy)
     return hierarchies
-
-
-def _hierarchies(source: Source, spaces: Sequence[Space]) -> dict[ItemColumns | None, set[int]]:
-    return _by_items(spaces) if source.is_attached else {}
 
 
 def _everything(catalogue: CatalogueReader) -> Catalogue:

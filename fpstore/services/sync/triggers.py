@@ -52,6 +52,7 @@ def watching(session: Session, queries: Queries, selections: Iterable[Selection]
     """The source of these queries, with what the selections read among what it watches. They are checked."""
     layout, source = queries.layout, queries.source
     watched, functions = None if source.watched is None else set(source.watched), set(source.functions)
+    own_columns = layout.own_columns()
     for where, items in dict.fromkeys(selections):
         if items and not source.is_attached:
             raise InputError("only a store that is attached to your tables has columns to take items from")
@@ -61,7 +62,7 @@ def watching(session: Session, queries: Queries, selections: Iterable[Selection]
             filters.check_condition(session, queries, where)
             functions |= filters.users_among(session, filters.called_by(layout, where))
         if watched is not None:
-            new = set(own + (columns or [])) - layout.own_columns()
+            new = set(own + (columns or [])) - own_columns
             watched = None if columns is None else watched | set(map(layout.name_of, new))
     return replace(
         source,

@@ -93,7 +93,8 @@ def members_of(session: Session, names: Sequence[str]) -> list[Member]:
 
 def table_of(family: Sequence[Member], alias: str | None) -> Table:
     root, alias = family[0], alias or family[0].name
-    columns = {column.name: _column(alias, column, root.columns) for column in root.columns}
+    attributes = root.columns
+    columns = {column.name: _column(alias, column, attributes) for column in attributes}
     # A look-up needs an index on every table that has rows. A key is unique only if the root says so.
     stored = [set(member.named_indexes()) for member in family if member.kind != "p"] or [set()]
     everywhere = set.intersection(*({Index(index.columns, False) for index in each} for each in stored))
@@ -164,14 +165,15 @@ def fingerprint_of(members: Sequence[Member], others: Sequence[object]) -> str:
 def stamp_query(
     session: Session, names: Sequence[str], members: Sequence[Member], functions: Sequence[int]
 ) -> str:
-    """The versions of the catalogue's rows that an inspection read. Planning this takes a tenth as long."""
-    queue = f"to_regclass({session.literal(session.qualified('fpstore_queue'))})"
+    """The versions of the catalogue's rows that an inspection read. Every sync runs it, so it is flat."""
+    names = [session.qualified("fpstore_queue"), *names]
+    queue = session.value("SELECT coalesce(to_regclass(?)::oid, 0)::bigint", names[0])
     ids = [str(member.oid) for member in members]
     tables = f"ANY ('{{{','.join(ids)}}}')"
     enums = {label[0] for member in members for column in member.columns for label in column.labels or ()}
     schemas = session.literal(array_literal(sorted({session.schema or "", *(m.schema for m in members)})))
     versions = [
-        f"pg_class WHERE oid = ANY (ARRAY[{', '.join(ids)}, {queue}]::oid[])",
+        f"pg_class WHERE oid = ANY ('{{{','.join(ids)},{queue}}}')",
         f"pg_attribute WHERE attrelid = {tables} AND attnum > 0",
         f"pg_trigger WHERE tgrelid = {tables}",
         f"pg_index WHERE indrelid = {tables}",
@@ -182,7 +184,7 @@ def stamp_query(
     ]
     parts = [f"ARRAY(SELECT xmin FROM {rows})" for rows in versions]
     parts.append(
-        f"ARRAY(SELECT (xmin, has_table_privilege(proowner, {queue}, 'INSERT')) FROM pg_proc"
+        f"ARRAY(SELECT (xmin, has_table_privilege(proowner, {queue}::oid, 'INSERT')) FROM pg_proc"
         f" WHERE oid = ANY ('{array_literal(functions)}'))"
     )
     parts.append(f"ARRAY[{', '.join(f'to_regclass({session.literal(name)})' for name in names)}]::oid[]")

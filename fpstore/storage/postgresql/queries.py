@@ -1,5 +1,6 @@
 """How PostgreSQL spells the queries on the source."""
 
+import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -112,7 +113,12 @@ class PostgresqlQueries(Queries):
 
     def key_rows(self, keys: Sequence[Sequence[Any]]) -> str:
         columns = (
-            f"unnest(CAST({literal(array_literal(map(str, values)))} AS {_type(column)}[])) AS key{number}"
+            f"unnest(CAST({self._array(values)} AS {_type(column)}[])) AS key{number}"
             for number, (column, values) in enumerate(zip(self.key, zip(*keys, strict=True), strict=True))
         )
         return f"(SELECT {', '.join(columns)})"
+
+    def _array(self, values: Sequence[Any]) -> str:
+        text = literal(array_literal(map(str, values)))
+        # Gives back the bytes that `fetched_key` spelled as escapes.
+        return re.sub(r"\\{4}(x[89a-f][0-9a-f])", r"\\\1", text) if self._codec else text

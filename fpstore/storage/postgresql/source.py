@@ -27,7 +27,7 @@ from fpstore.storage.writes import Row
 _UTC = {"UTC", "UCT", "GMT", "GMT0", "GMT+0", "GMT-0", "Greenwich", "Universal", "Zulu"}
 _LOCAL_CLOCKS = {"now()", "current_timestamp", "localtimestamp", "clock_timestamp()", "statement_timestamp()"}
 # In place of a selection's number, in the rows of the queued baskets.
-_KEY, _HAS_LINKS = -1, -2
+_KEY = -1
 
 
 def lock_source(source: Source) -> str:
@@ -37,25 +37,20 @@ def lock_source(source: Source) -> str:
 
 @lru_cache(maxsize=32)
 def _queued_query(queries: Queries, selections: tuple[Selection, ...], consume: bool, follows: bool) -> str:
-    """One statement has one snapshot, even in a caller's READ COMMITTED transaction.
-
-    Links are slow to plan and seldom there. Unless it `follows` them, it takes nothing if there are any.
-    """
-    links = [watch.link for watch in queries.layout.watches if watch.link is not None]
-    blanks = ", NULL" * (2 + bool(queries.layout.quantity))
-    queued, parts = "FROM fpstore_queue WHERE basket IS NOT NULL", []
-    if links and not follows:
-        has_links = "EXISTS (SELECT FROM fpstore_queue WHERE link IS NOT NULL)"
-        queued += f" AND NOT {has_links}"
-        parts.append(f"SELECT NULL{blanks}, {_HAS_LINKS} WHERE {has_links}")
+    """One statement has one snapshot, even in a caller's READ COMMITTED transaction."""
+    links = [watch.link for watch in queries.layout.watches if follows and watch.link is not None]
+    queued, blanks = (
+        "FROM fpstore_queue WHERE basket IS NOT NULL",
+        ", NULL" * (2 + bool(queries.layout.quantity)),
+    )
     scope, reads = queries.scope_in("fpstore_keys"), reads_of(queries.layout, selections)
-    parts[:0] = [
+    parts = [
         *(queries.baskets(read.cells, read.conditions, scope, None, read.first) for read in reads),
         f"SELECT key{blanks}, {_KEY} FROM (SELECT {queries.keys_in()} AS key FROM fpstore_keys) AS keys",
     ]
     return (
         f"WITH fpstore_taken AS ({f'DELETE {queued} RETURNING *' if consume else f'SELECT * {queued}'}),"
-        f" fpstore_keys AS MATERIALIZED ({queries.queued_keys('fpstore_taken', links * follows)})"
+        f" fpstore_keys AS MATERIALIZED ({queries.queued_keys('fpstore_taken', links)})"
         f" {' UNION ALL '.join(parts)}"
     )
 
@@ -168,10 +163,9 @@ class PostgresqlReader(SourceReader):
         queries, distinct = self.queries, tuple(selections)
         with self._still_fitting():
             reads = reads_of(queries.layout, distinct)
-        follows = queries.layout.watches[0].link is not None
+        # Links are slow to plan and seldom there, but the caller's transaction may see new ones.
+        follows = self._may_have_links or self.session.is_joined
         rows = self.session.rows(_queued_query(queries, distinct, consume, follows))
-        if any(row[-1] == _HAS_LINKS for row in rows):
-            rows = self.session.rows(_queued_query(queries, distinct, consume, True))
         keys = [queries.fetched_key(row[0]) for row in rows if row[-1] == _KEY]
         return self._answer(keys, rows, reads, selections)
 

@@ -14,8 +14,6 @@ from fpstore.storage.source.reader import Selection, SourceReader, reader_of
 from fpstore.storage.tables.spaces import Space
 from fpstore.storage.writes import Row
 
-_AMOUNTS = {"sqlite": "json_each(amounts)", "postgresql": "jsonb_each_text(amounts)"}
-
 
 class BasketFacts:
     """For the baskets that the selection admits, whatever their time."""
@@ -68,7 +66,7 @@ class BasketFacts:
         if not (self.has_values and items):
             return []
         if not self._source.is_attached:
-            return self._loaded_values(items)
+            return self._loaded_values(set(items))
         queries, cells, wanted = self._queries, self._layout.cells(self._selection.items), set(items)
         line = queries.raw(f"'[' || {queries.json_values(list(map(queries.cell, cells)))} || ']'")
         query = (
@@ -88,14 +86,16 @@ class BasketFacts:
                     sums[key, item] += amount or 0.0
         return [(key, item, amount) for (key, item), amount in sums.items()]
 
-    def _loaded_values(self, items: Collection[str]) -> list[tuple[Key, str, float]]:
-        baskets = f"SELECT {self._key} AS basket, item_values AS amounts {self._lines()}"
+    def _loaded_values(self, wanted: set[str]) -> list[tuple[Key, str, float]]:
         query = (
-            "SELECT basket, key, CAST(value AS double precision)"
-            f" FROM ({baskets}) AS baskets CROSS JOIN {_AMOUNTS[self._session.dialect]}"
-            f" WHERE value IS NOT NULL AND key IN ({', '.join(map(self._queries.literal, items))})"
+            f"SELECT {self._key}, CAST(item_values AS text) {self._lines(Scope('item_values IS NOT NULL'))}"
         )
-        return list(self._rows(query))
+        return [
+            (key, item, amount)
+            for key, text in self._rows(query)
+            for item, amount in orjson.loads(text).items()
+            if item in wanted and amount is not None
+        ]
 
     def time_spans(self, keys: Sequence[Key]) -> list[tuple[Key, int, int]]:
         """The first and last line's time, in microseconds, for those of these baskets where they differ."""

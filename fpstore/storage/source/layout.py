@@ -57,7 +57,7 @@ class Layout:
     def __init__(self, source: Source, tables: Sequence[Table], dialect: str) -> None:
         self.source, self.dialect = source, dialect
         self.tables = {table.alias: table for table in tables}
-        self.lines = tables[0]
+        self.lines, self._found = tables[0], dict[str, Column]()
         if len({alias.lower() for alias in self.tables}) < len(tables):
             raise InputError('a table that is joined twice needs an alias, as in "products p ON p.id = ..."')
         self.joins = {
@@ -76,7 +76,9 @@ class Layout:
         self.watches = self._watches()
 
     def column(self, name: str) -> Column:
-        return find_column(list(self.tables.values()), name)
+        if name not in self._found:
+            self._found[name] = find_column(list(self.tables.values()), name)
+        return self._found[name]
 
     def name_of(self, column: Column) -> str:
         """The name under which a source stores it."""

@@ -65,7 +65,7 @@ def reads_of(layout: Layout, selections: tuple[Selection, ...], most_passes: int
 class SourceReader(ABC):
     def __init__(self, session: Session, source: Source) -> None:
         self.session, self.source = session, source
-        last = session.known.inspection
+        self._may_have_links, last = True, session.known.inspection
         self._inspection = last if last.queries and last.queries.source == source else Inspection()
 
     @abstractmethod
@@ -95,9 +95,10 @@ class SourceReader(ABC):
     def look(self) -> tuple[SourceHealth, Backlog]:
         """In one statement, unless the tables' definitions have changed."""
         last = self._inspection
-        stamp, changes, has_marker, oldest = self.session.rows(
-            f"SELECT {last.stamp_query or 'NULL'}, {BACKLOG} FROM fpstore_queue"
+        stamp, links, changes, has_marker, oldest = self.session.rows(
+            f"SELECT {last.stamp_query or 'NULL'}, count(link), {BACKLOG} FROM fpstore_queue"
         )[0]
+        self._may_have_links = links > 0
         return self._health_at(stamp), Backlog(changes, bool(has_marker), oldest)
 
     def health(self) -> SourceHealth:

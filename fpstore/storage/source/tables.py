@@ -85,6 +85,8 @@ class Table(NamedTuple):
 
 def find_column(tables: Sequence[Table], name: str) -> Column:
     """By `column` or `table.column`, in any letter case. The first table's bare names come first."""
+    if name in tables[0].columns:
+        return tables[0].columns[name]
     columns = [column for table in tables for column in table.columns.values()]
     for fold in (str, str.lower):
         for wanted in map(fold, (name, unquoted(name))):

@@ -94,7 +94,7 @@ class SqliteReader(SourceReader):
             self.consume_queue()
         links = (
             session.rows("SELECT DISTINCT link FROM fpstore_queue WHERE link >= 0")
-            if self.source.joins
+            if self._may_have_links
             else []
         )
         with self._still_fitting():

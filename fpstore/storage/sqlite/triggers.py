@@ -65,9 +65,6 @@ def _triggers(session: Session, watch: Watch) -> list[str]:
     keys = [*_row_id_keys(session, table), *_index_keys(session, table)]
     # An evicted row needs no queueing where the new one is sure to queue the same.
     on_insert = [key for key in keys if not set(queued) <= key.equal]
-    on_update = [
-        key for key in keys if key in on_insert or not (key.is_plain and set(key.columns) <= watched)
-    ]
     # REPLACE turns these columns' NULL into their default only after the BEFORE triggers have run.
     defaulted = session.rows(
         'SELECT name FROM pragma_table_xinfo(?) WHERE "notnull" AND dflt_value IS NOT NULL', table.name
@@ -76,8 +73,12 @@ def _triggers(session: Session, watch: Watch) -> list[str]:
         name for (name,) in session.rows("SELECT name FROM pragma_table_xinfo(?) WHERE hidden", table.name)
     }
     inputs = _generators_inputs(session, table) if any(generated & set(key.columns) for key in keys) else []
+    # For the other keys it is enough to queue the updated row, and that needs no column named in SQL.
+    on_update = [key for key in keys if key in on_insert or not key.is_plain or generated & set(key.columns)]
+    evicting = {name for key in keys if key not in on_update for name in key.columns} - watched
     return statements(
         "sqlite/triggers.sql",
+        evicting=sorted(map(quoted, evicting)),
         prefix=f"fpstore_join{watch.number}" if watch.number else "fpstore",
         table=quoted(table.name),
         queued=list(map(quoted, queued)),
@@ -158,7 +159,7 @@ def _index_keys(session: Session, table: Table) -> list[_UniqueKey]:
             _UniqueKey(
                 f"({where}) AND {conflict}" if where else conflict,
                 columns,
-                {column for column, order in terms if order == "BINARY"},
+                {column for column, order in terms if column and order == "BINARY"},
                 is_plain,
                 sql and _index_exists(sql, row_id),
             )
