@@ -102,7 +102,7 @@ CROSS JOIN LATERAL (
 {% set offer = "item text, antecedent text[], support bigint, antecedent_support bigint, consequent_support bigint,
     confidence double precision, lift double precision, label text" %}
 {# The twin of reports/sqlite/recommend.sql, which explains the steps. One plan, all look-ups, serves every cart. #}
-CREATE FUNCTION fp_offers(cart text[], top int, space text, min_confidence double precision)
+CREATE OR REPLACE FUNCTION fp_offers(cart text[], top int, space text, min_confidence double precision)
 RETURNS TABLE ({{ offer }})
 LANGUAGE plpgsql STABLE
 SET search_path FROM CURRENT SET plan_cache_mode = force_generic_plan SET jit = off
@@ -206,7 +206,7 @@ BEGIN
 END
 $$;
 
-CREATE FUNCTION fp_recommend(cart text[], top int DEFAULT 10, space text DEFAULT 'default')
+CREATE OR REPLACE FUNCTION fp_recommend(cart text[], top int DEFAULT 10, space text DEFAULT 'default')
 RETURNS TABLE ({{ offer }})
 LANGUAGE plpgsql STABLE SET search_path FROM CURRENT
 AS $$ BEGIN RETURN QUERY SELECT * FROM fp_offers(cart, top, space, NULL); END $$;

@@ -14,10 +14,6 @@ from fpstore.services.state.context import Context
 Basket = Iterable[str | int | None]
 
 
-def optional_moment(value: Moment | None, name: str) -> datetime | None:
-    return None if value is None else parse_moment(value, name)
-
-
 class StoreBase:
     def __init_subclass__(cls) -> None:
         for name, member in list(vars(cls).items()):

@@ -7,7 +7,9 @@ from typing import TYPE_CHECKING, TypeVar, Unpack
 
 from fpstore.api.answers import Answers
 from fpstore.api.base import Basket
+from fpstore.api.findings import Findings
 from fpstore.api.operations import Operations
+from fpstore.api.report import Reporting
 from fpstore.api.timeline import Timeline
 from fpstore.files import LoadOptions, Sources
 from fpstore.model.changes import Changes
@@ -107,7 +109,7 @@ def opened(context: Context, prepare: Callable[[], object]) -> "Store":
     return Store(context)
 
 
-class Store(Answers, Timeline, Operations):
+class Store(Answers, Findings, Timeline, Reporting, Operations):
     """Answers are as of the last sync. With `connection`, a change joins the caller's transaction."""
 
     loaded: "Loaded | None" = None

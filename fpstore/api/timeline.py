@@ -1,7 +1,6 @@
 """The part of `Store` about change: past, supposed and over time."""
 
 import logging
-import os
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from datetime import date, datetime
@@ -288,28 +287,6 @@ class Timeline(StoreBase):
             return compare(session, space, Calendar(session, space), periods, settings, closed, level, named)
 
         return self._context.compute(read)
-
-    def report(
-        self,
-        path: str | os.PathLike[str],
-        title: str | None = None,
-        by: str | None = None,
-        min_confidence: Share | None = None,
-    ) -> None:
-        """Write one HTML file that works offline."""
-        from fpstore.reports.html_report import write_report
-        from fpstore.services.timeline.report import gather
-
-        unit, database = check_unit(by), self._context.database.path
-        if database and os.path.exists(path) and database.samefile(path):
-            raise InputError("the report would overwrite the database; name another file")
-        confidence = (
-            None if min_confidence is None else parse_share(min_confidence, "min_confidence", allow_zero=True)
-        )
-        data = self._context.compute(
-            lambda session, space: gather(self._context, session, space, unit, confidence)
-        )
-        write_report(path, replace(data, title=title or data.title))
 
 
 def _for_a_part(space: Space, min_support: Share | None, min_count: int | None) -> Threshold:

@@ -10,12 +10,12 @@ from typing import Any, NoReturn
 
 import click
 
-from fpstore.cli import answers, attach, compile, demo, load, operations, setup, timeline
+from fpstore.cli import answers, attach, compile, demo, findings, load, operations, report, setup, timeline
 from fpstore.cli.output import say
 from fpstore.model.errors import FpstoreError, InputError
 from fpstore.model.wording import as_flags
 
-_PARTS = (setup, load, attach, operations, compile, answers, timeline, demo)
+_PARTS = (setup, load, attach, operations, compile, answers, findings, timeline, report, demo)
 
 
 class _Commands(click.Group):

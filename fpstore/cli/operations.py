@@ -12,9 +12,17 @@ from click.core import ParameterSource
 
 from fpstore.cli import options
 from fpstore.cli.options import Place
-from fpstore.cli.output import Output, output_options, output_options_with, progress_bar, say, tell_set_aside
+from fpstore.cli.output import (
+    Output,
+    output_options,
+    output_options_with,
+    progress_bar,
+    say,
+    sighting_line,
+    tell_set_aside,
+)
 from fpstore.model.listing import Listing
-from fpstore.model.text import cell_text, visible_text
+from fpstore.model.text import visible_text
 from fpstore.model.wording import as_flags
 
 if TYPE_CHECKING:
@@ -117,12 +125,7 @@ def worker(place: Place, interval: float, watch: bool, near: str, format: str) -
     def tell(seen: "Sighting") -> None:
         if _named_space(place) not in (None, seen.space):
             return
-        was = "" if seen.old_support is None else f"{seen.old_support:,} -> "
-        text = (
-            f"{visible_text(seen.space)} version {seen.version}: {seen.change} {cell_text(seen.items)}"
-            f" ({was}{seen.new_support:,}; min_count {seen.min_count:,})"
-        )
-        print(orjson.dumps(seen._asdict()).decode() if format == "jsonl" else text, flush=True)
+        print(orjson.dumps(seen._asdict()).decode() if format == "jsonl" else sighting_line(seen), flush=True)
 
     with _stopped_by_signals() as stop, _opened(place, with_progress=False) as store:
         store.work(on_sighting=tell if watch else None, near=near, interval=interval, stop=stop)

@@ -137,8 +137,5 @@ settings = gathered(
     ),
 )
 
-output_format = click.option(
-    "--format", type=click.Choice(["table", "csv", "json"]), default="table", help="How to write the result."
-)
 as_of = click.option("--as-of", metavar="TIME", help="End time windows here, not now.")
 top = click.option("--top", type=click.IntRange(1), metavar="N", help="Only the first N rows.")

@@ -17,7 +17,7 @@ from fpstore.model.changes import Changes, ClassChange
 from fpstore.model.patterns import Items, ItemsetChanges, PatternChange
 from fpstore.model.periods import UNITS, Unit
 from fpstore.model.settings import Off
-from fpstore.model.text import cell_text, visible_text
+from fpstore.model.text import cell_text
 from fpstore.model.timeline import frequency
 from fpstore.model.wording import counted
 
@@ -307,18 +307,4 @@ def compare(
     output.show(found[:top])
 
 
-@click.command()
-@options.place
-@click.argument("out", metavar="OUT.html")
-@click.option("--title", metavar="TEXT", help="The heading.")
-@_by
-@click.option("--min-confidence", metavar="SHARE", help="By default, as for fpstore rules.")
-def report(place: Place, out: str, title: str | None, by: str | None, min_confidence: str | None) -> None:
-    """Write rules, trends, winners and losers as one HTML file that works offline."""
-    with place.open() as store:
-        warn(store, ())
-        store.report(out, title, by, min_confidence)
-    print(f"wrote {visible_text(out)}")
-
-
-COMMANDS: list[click.Command] = [changes, runs, what_if, trend, walk, compare, report]
+COMMANDS: list[click.Command] = [changes, runs, what_if, trend, walk, compare]

@@ -97,7 +97,7 @@ def view_statements(dialect: str) -> dict[str, str]:
     found = [
         statement for name in ("views.sql", "serving.sql") for statement in statements(name, dialect=dialect)
     ]
-    return {re.split(r"[\s(]+", statement)[2]: statement for statement in found}
+    return {re.findall(r"\bfp_\w+", statement)[0]: statement for statement in found}
 
 
 def missing_views(session: Session) -> dict[str, str]:
@@ -114,7 +114,7 @@ def install_views(session: Session, only_missing: bool = False) -> None:
         elif only_missing:
             continue
         elif session.dialect == "postgresql":
-            session.execute(statement.replace("CREATE", "CREATE OR REPLACE", 1))
+            session.execute(statement.replace("CREATE VIEW", "CREATE OR REPLACE VIEW", 1))
         else:
             session.execute(f"DROP VIEW {name}")
             session.execute(statement)

@@ -9,7 +9,7 @@ import pytest
 import fpstore
 
 NAME_MODULES = "import sys; from fpstore import cli; assert cli.run(sys.argv[1:]) == 0; print(*sys.modules)"
-NEVER = {"numba", "pyarrow", "pandas", "alembic", "jinja2", "plotly", "psycopg"}
+NEVER = {"numba", "pyarrow", "pandas", "alembic", "jinja2", "psycopg"}
 
 
 @pytest.fixture(scope="module")

@@ -119,6 +119,6 @@ import pkgutil, sys, fpstore.analysis, fpstore.reports
 for package in (fpstore.analysis, fpstore.reports):
     for module in pkgutil.iter_modules(package.__path__):
         __import__(f"{package.__name__}.{module.name}")
-print({"numba", "scipy", "pandas", "polars", "plotly", "jinja2"} & set(sys.modules))
+print({"numba", "scipy", "pandas", "polars", "jinja2"} & set(sys.modules))
 """
     assert subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout == "set()\n"

@@ -14,7 +14,7 @@ from fpstore.services.admin.lifecycle import add_space, find_store, open_store
 from fpstore.services.state.context import Context
 from fpstore.services.sync.pending import check_settings
 from fpstore.services.sync.run import Request, sync
-from fpstore.services.sync.triggers import index_advice, install_triggers, watching
+from fpstore.services.sync.triggers import index_advice, install_triggers, watching_only
 from fpstore.storage import neighbours
 from fpstore.storage.session import Session
 from fpstore.storage.source import filters
@@ -52,10 +52,9 @@ def checked_source(session: Session, source: Source, others: Sequence[spaces.Spa
     if source.value:
         filters.check_runs(session, queries, f"CAST(({source.value}\n) AS double precision)", None, "`value`")
     try:
-        source = watching(session, queries, (Selection.of(space.settings) for space in others))
+        return watching_only(session, source, (Selection.of(space.settings) for space in others))
     except InputError as error:
         raise InputError(f"one of the store's spaces does not fit the new source: {error}") from error
-    return source
 
 
 def new_source(context: Context, session: Session, source: Source) -> Source | None:
@@ -98,10 +97,10 @@ def _refusal(context: Context, session: Session, head: Head, source: Source) -> 
 
 
 def _attach_again(context: Context, source: Source, given: Mapping[str, Any]) -> None:
-    def change(session: Session) -> tuple[Source, str | None]:
+    def change(session: Session) -> tuple[Source, list[str]]:
         head, new = context.head(session), new_source(context, session, source)
         if new is None:
-            return head.source, None
+            return head.source, []
         for space in head.spaces:
             check_settings(new, space.settings.replaced(given if space.name == context.space_name else {}))
         advice = index_advice(session, new)
@@ -111,7 +110,7 @@ def _attach_again(context: Context, source: Source, given: Mapping[str, Any]) ->
     context.compile()
     # In a mode that leaves the old tables alone, since they may be gone.
     old, advice = context.database.run("note", change)
-    for line in (advice or "").splitlines():
+    for line in advice:
         log.warning(line)
     try:
         sync(context, Request(settings=given))

@@ -57,4 +57,4 @@ def _script(context: Context, session: Session, source: Source, given: Mapping[s
             reader_of(session, changed).trigger_statements() if changed else []
         ),
     }
-    return script.joined(sections, index_advice(session, stored) or "")
+    return script.joined(sections, index_advice(session, stored))

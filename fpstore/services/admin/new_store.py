@@ -11,10 +11,10 @@ from fpstore.model.source import Source
 from fpstore.services.state.context import Context
 from fpstore.services.sync.pending import check_settings
 from fpstore.services.sync.run import Request, sync, sync_in
-from fpstore.services.sync.triggers import check_filter, index_advice, install_triggers
+from fpstore.services.sync.triggers import check_selection, index_advice, install_triggers, watching_only
 from fpstore.storage import migrate, neighbours
 from fpstore.storage.session import Session
-from fpstore.storage.source.reader import reader_of
+from fpstore.storage.source.reader import Selection, reader_of
 from fpstore.storage.tables import spaces
 from fpstore.storage.tables.spaces import Space
 from fpstore.storage.templates import statements
@@ -40,7 +40,7 @@ def check_new_space(
             f"{context.database.name} already has the space {name!r};"
             f" {first}, change it with set, or name a new one with `space`"
         )
-    check_filter(session, source, check_settings(source, settings).where)
+    check_selection(session, source, Selection.of(check_settings(source, settings)))
 
 
 def with_own_table(context: Context, source: Source, settings: Settings, fill: Fill) -> None:
@@ -69,7 +69,7 @@ def with_own_table(context: Context, source: Source, settings: Settings, fill: F
 def over_live_table(context: Context, source: Source, settings: Settings, fill: Fill = None) -> None:
     """Others may be writing to the table, so its triggers are committed before it is read."""
 
-    def work(session: Session) -> str | None:
+    def work(session: Session) -> list[str]:
         resolved = _set_up(context, session, source, settings)
         if not fill:
             check_new_space(context, session, resolved, [], settings)
@@ -88,7 +88,7 @@ def over_live_table(context: Context, source: Source, settings: Settings, fill: 
         check_new_space(context, session, context.source, [], settings)
 
     context.compile()
-    if advice := context.database.run("install", work):
+    for advice in context.database.run("install", work):
         log.warning(advice)
     try:
         sync(context, Request(edit=fill and fill_and_check))
@@ -119,6 +119,8 @@ def _set_up(context: Context, session: Session, source: Source, settings: Settin
     source = reader_of(
         session, source if source.is_attached else replace(source, schema=session.schema)
     ).resolved()
+    if source.is_attached:
+        source = watching_only(session, source, [Selection.of(settings)])
     neighbours.close(session, source, migrate.view_statements(session.dialect))
     spaces.create_head(session, source)
     spaces.add_space(session, context.space_name, settings)

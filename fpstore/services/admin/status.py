@@ -57,7 +57,7 @@ def statuses(context: Context, max_lag: timedelta | None, every_space: bool) -> 
         try:
             health = reader.health()
         except StoreError as error:
-            health, fault = SourceHealth("", triggers_work=False, indexed=False), str(error)
+            health, fault = SourceHealth("", triggers_work=False), str(error)
         pending = Pending(head, reader, health, queue.backlog(session))
         chosen = head.spaces if every_space else [head.space(context.space_name)]
         return [_status(session, pending, space, fault, max_lag) for space in chosen]

@@ -21,6 +21,7 @@ from fpstore.services.state.item_ids import ItemIds
 from fpstore.services.state.live_space import LiveSpace
 from fpstore.services.state.workspace import Workspace
 from fpstore.services.sync.basket_diff import highest_key
+from fpstore.services.sync.catalogue import catalogue_problems
 from fpstore.services.sync.pending import Pending, Task
 from fpstore.services.sync.read_source import SourceRead
 from fpstore.services.sync.windows import within_reach
@@ -54,6 +55,7 @@ class Checks:
             "the stored baskets": self._mine,
             "the index of keys": self._copy,
             "the source": self._source,
+            "the names and groups": self._catalogue,
             "the TID-lists": self._tidlists,
             "the classes": self._classes,
             "the border": self._border,
@@ -67,7 +69,7 @@ class Checks:
             try:
                 with self.session.savepoint():
                     found = list(check())
-                self.needs_rebuild |= bool(found) and check != self._source
+                self.needs_rebuild |= bool(found) and check not in (self._source, self._catalogue)
                 yield from found
             except (*_DAMAGE, self.session.driver_error) as error:
                 self.needs_rebuild = True
@@ -132,6 +134,10 @@ class Checks:
         if unqueued := differing - set(pending.reader.queued([], consume=False)[0]):
             example = next(iter(unqueued))
             yield f"{len(unqueued):,} baskets differ from the source and are not queued, such as {example!r}"
+
+    def _catalogue(self) -> Iterator[str]:
+        if not (self.pending.backlog.changes or self.pending.has_unqueued_changes or self.space.is_behind):
+            yield from catalogue_problems(self.pending.reader, self.space)
 
     @cached_property
     def item_slots(self) -> dict[int, BitMap]:

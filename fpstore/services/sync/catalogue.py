@@ -20,12 +20,6 @@ from fpstore.storage.writes import Writer
 _MOST_SOUGHT = 1000
 
 
-def write_catalogue(
-    reader: SourceReader, writes: Writer, spaces: Sequence[Space], keys: Sequence[Key] | None
-) -> None:
-    """`keys` are the baskets that the sync read for these spaces, or None if it read all."""
-
-
 def update_catalogue(
     reader: SourceReader, writes: Writer, whole: Sequence[Space], queued: Sequence[Space], keys: Sequence[Key]
 ) -> None:

@@ -132,7 +132,7 @@ class PackedBuild(FirstBuild):
         return (counted(baskets, window_end(self.task)) for baskets in unpacked)
 
     def build(self, session: Session, live: LiveSpace, item_count: int) -> StoredBaskets:
-        live.engine.build(Batch.joined(list(self._parts())), item_count, self.task.settings)
+        live.engine.build_from(self._parts, item_count, self.task.settings)
         return live.stored_baskets(session, replace(self.task.space, transactions=self.extent.transactions))
 
     def write_baskets(self, writes: Writes, progress: Progress) -> None:

@@ -13,7 +13,6 @@ from fpstore.model.source import Source
 from fpstore.model.times import to_micros
 from fpstore.model.window import Span
 from fpstore.storage.session import Session
-from fpstore.storage.source import queue
 from fpstore.storage.source.health import SourceHealth
 from fpstore.storage.source.queue import Backlog
 from fpstore.storage.source.reader import SourceReader, reader_of
@@ -68,7 +67,7 @@ class Pending:
     @classmethod
     def read(cls, session: Session, head: Head, as_of: datetime | None = None) -> "Pending":
         reader = reader_of(session, head.source)
-        return cls(head, reader, reader.health(), queue.backlog(session), as_of)
+        return cls(head, reader, *reader.look(), as_of)
 
     @property
     def has_unqueued_changes(self) -> bool:

@@ -26,6 +26,7 @@ from fpstore.storage.session import ROWS_AT_A_TIME
 from fpstore.storage.source.reader import Selection
 from fpstore.storage.tables import blocks
 from fpstore.storage.tables.block_format import key_array
+from fpstore.storage.tables.spaces import Space
 from fpstore.storage.writes import Row
 
 
@@ -38,15 +39,28 @@ class Supposed:
     new_rows: Sequence[Row] = ()
 
 
-class SourceChanges(NamedTuple):
-    """`keys` were queued. A space that has nothing to do has no diff."""
+class Queued(NamedTuple):
+    """The keys that were queued, and the spaces that read just those baskets."""
 
     keys: list[Key]
+    spaces: list[Space]
+
+
+class SourceChanges(NamedTuple):
+    """A space that has nothing to do has no diff."""
+
+    queued: Queued
     diffs: list[BasketDiff | FirstBuild]
 
 
 def admission_of(pending: Pending, task: Task) -> Admission:
     return Admission(task.settings.window, task.span, pending.head.source.time is not None)
+
+
+def earliest(tasks: Sequence[Task]) -> int | None:
+    """No basket from before this time is in any of their windows."""
+    starts = [task.span.start for task in tasks if task.span]
+    return min(starts) if len(starts) == len(tasks) else None
 
 
 @dataclass(frozen=True)
@@ -67,7 +81,9 @@ class SourceRead:
             whole += [task._replace(reads_everything=True) for task in found if isinstance(task, Task)]
         elif consume:
             self.pending.reader.consume_queue()
-        return SourceChanges(keys, diffs + self._of_everything(whole))
+        return SourceChanges(
+            Queued(keys, [task.space for task in queued]), diffs + self._of_everything(whole)
+        )
 
     def _of_queue(self, tasks: list[Task], consume: bool) -> tuple[list[Key], list[BasketDiff | Task]]:
         """A task comes back as it is if its window needs the whole source."""
@@ -121,7 +137,7 @@ class SourceRead:
 
     def _whole_source(self, task: Task, set_aside: dict[Key, str]) -> Iterator[Baskets]:
         done = 0
-        for (rows,) in self.pending.reader.everything([Selection.of(task.settings)]):
+        for (rows,) in self.pending.reader.everything([Selection.of(task.settings)], since=earliest([task])):
             yield self._parse(task, rows, set_aside)
             self.progress("Reading baskets", done := done + len(rows), None)
 
@@ -150,7 +166,8 @@ class SourceRead:
                 comparisons[number].add(self._parse(tasks[number], rows, set_asides[number]))
 
         done = 0
-        for part in self.pending.reader.everything([Selection.of(task.settings) for task in tasks]):
+        selections = [Selection.of(task.settings) for task in tasks]
+        for part in self.pending.reader.everything(selections, since=earliest(tasks)):
             for number, rows in enumerate(part):
                 take(number, self._real(rows))
             self.progress("Reading baskets", done := done + max(map(len, part)), None)

@@ -13,10 +13,10 @@ from fpstore.model.errors import FpstoreError, InputError, StoreError
 from fpstore.services.query.support import unchanged
 from fpstore.services.state.context import Context, NotCompiled
 from fpstore.services.sync.pending import Pending
-from fpstore.services.sync.triggers import check_filter, install_triggers
+from fpstore.services.sync.triggers import Unwatched, check_selection, install_triggers
 from fpstore.storage.session import Busy, Session
 from fpstore.storage.source import queue
-from fpstore.storage.source.reader import reader_of
+from fpstore.storage.source.reader import Selection, reader_of
 from fpstore.storage.tables import spaces
 
 if TYPE_CHECKING:
@@ -86,6 +86,8 @@ def _when_ready(context: Context, attempt: Callable[[], dict[str, Changes]]) -> 
             return attempt()
         except NotCompiled as missing:
             missing.compile()
+        except Unwatched as unwatched:
+            context.database.run("write", unwatched.watch)
         except _TriggersLost:
             log.warning(
                 "The triggers are missing or out of date; installing them and comparing every basket."
@@ -98,17 +100,19 @@ def _when_ready(context: Context, attempt: Callable[[], dict[str, Changes]]) -> 
 
 
 def sync_in(context: Context, session: Session, request: Request = _PLAIN) -> dict[str, Changes]:
-    head, name = context.head(session), context.space_name
+    name = context.space_name
+    if request.settings:
+        head = context.head(session)
+        old = head.space(name).settings
+        if (selection := Selection.of(old.replaced(request.settings))) != Selection.of(old):
+            check_selection(session, head.source, selection)
+    head = context.head(session)
     pending = Pending.read(session, head, request.as_of)
     if mending := not pending.health.triggers_work:
         if not session.is_joined:
             raise _TriggersLost
         install_triggers(session, head.source)
         pending = Pending.read(session, head, request.as_of)
-    if request.settings:
-        settings = head.space(name).settings.replaced(request.settings)
-        if request.settings.get("where"):
-            check_filter(session, head.source, settings.where)
     going = [space for space in head.spaces if request.retries_stopped or not space.last_error]
     tasks = pending.tasks(going, {name: request.settings} if request.settings else None)
 

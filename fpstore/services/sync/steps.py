@@ -38,7 +38,7 @@ def bring_up_to_date(
 
         # 1. Read the difference between the source and each space's copy.
         read = SourceRead(pending, workspace, context.progress, packs_first_builds=True)
-        keys, diffs = read.changes(local, consume=True)
+        queued, diffs = read.changes(local, consume=True)
         if remote:
             context.progress("Finding patterns on the cluster", 0, None)
         diffs += (cluster.read(task, workspace.item_ids) for task in remote if cluster)
@@ -59,7 +59,7 @@ def bring_up_to_date(
 
         # 3. Write what changed.
         stopped = {space: str(error) for space, error in errors.items()}
-        workspace.token = write(pending, workspace, keys, outcomes, stopped, context.progress)
+        workspace.token = write(pending, workspace, queued, outcomes, stopped, context.progress)
 
     spaces = {space.name: space for space in pending.head.spaces} | {o.space.name: o.space for o in outcomes}
     if workspace.item_ids.is_due_a_collection:

@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 from dataclasses import replace
 
-from fpstore.model.errors import InputError, StoreError
-from fpstore.model.source import ItemColumns, Source
+from fpstore.model.errors import InputError
+from fpstore.model.source import Source
 from fpstore.storage.session import Session
 from fpstore.storage.source import filters, indexes, queue
 from fpstore.storage.source.queries import Queries
@@ -12,13 +12,10 @@ from fpstore.storage.source.reader import Selection, reader_of
 from fpstore.storage.tables import spaces
 
 
-class Unwatched(StoreError):
+class Unwatched(Exception):
     """A space is to read columns whose updates the triggers ignore. Commit `watch`, then try again."""
 
     def __init__(self, selection: Selection) -> None:
-        super().__init__(
-            "the triggers must first be changed for these columns, in a transaction of their own"
-        )
         self.selection = selection
 
     def watch(self, session: Session) -> None:
@@ -35,14 +32,12 @@ def install_triggers(session: Session, source: Source) -> None:
         session.execute(statement)
 
 
-def check_filter(
-    session: Session, source: Source, where: str | None, items: ItemColumns | None = None
-) -> None:
+def check_selection(session: Session, source: Source, selection: Selection) -> None:
     """Refuse a space's condition or item columns if the database cannot read them, or they could go stale."""
-    if where or items:
-        selection = Selection(where, items)
+    if any(selection):
         wider = watching(session, reader_of(session, source).fresh_queries(), [selection])
-        if wider.watched != source.watched:
+        # In the caller's transaction, the sync itself mends the triggers.
+        if wider.watched != source.watched and not session.is_joined:
             raise Unwatched(selection)
         if wider != source:
             spaces.save_source(session, wider)
@@ -71,5 +66,11 @@ def watching(session: Session, queries: Queries, selections: Iterable[Selection]
     )
 
 
-def index_advice(session: Session, source: Source) -> str | None:
-    return "\n".join(indexes.advice(reader_of(session, source).fresh_queries().layout)) or None
+def watching_only(session: Session, source: Source, selections: Iterable[Selection]) -> Source:
+    """With triggers that ignore the columns which neither the source nor these selections read."""
+    narrow = replace(source, watched=(), functions=())
+    return watching(session, reader_of(session, narrow).bare_queries(), selections)
+
+
+def index_advice(session: Session, source: Source) -> list[str]:
+    return indexes.advice(reader_of(session, source).fresh_queries().layout)

@@ -8,17 +8,17 @@ from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
 from typing import NamedTuple
 
-from fpstore.model.source import Key
 from fpstore.services.state.context import Progress
 from fpstore.services.state.item_ids import ItemIds
 from fpstore.services.state.stored_baskets import events_of, net_batch
 from fpstore.services.state.workspace import Workspace
 from fpstore.services.sync.basket_diff import BasketDiff
-from fpstore.services.sync.catalogue import write_catalogue
+from fpstore.services.sync.catalogue import update_catalogue
 from fpstore.services.sync.first_build import FirstBuild
 from fpstore.services.sync.partners import write_partners
 from fpstore.services.sync.pending import Pending
 from fpstore.services.sync.psm import Update
+from fpstore.services.sync.read_source import Queued
 from fpstore.services.sync.write_patterns import PatternWriter
 from fpstore.services.sync.write_rules import write_rules
 from fpstore.services.sync.write_tidlists import write_tidlists
@@ -40,16 +40,16 @@ class Outcome(NamedTuple):
 def write(
     pending: Pending,
     workspace: Workspace,
-    keys: Sequence[Key],
+    queued: Queued,
     outcomes: Sequence[Outcome],
     stopped: Mapping[Space, str],
     progress: Progress,
 ) -> str:
-    """Returns the store's new token. `keys` were queued, and `stopped` says which limit each space passed."""
+    """Returns the store's new token. `stopped` says which limit each space passed."""
     reader, head, session, writes = pending.reader, pending.head, pending.reader.session, Writes()
     workspace.item_ids.save(session, writes)
     if head.has_set_aside:
-        set_aside.forget(writes, keys)
+        set_aside.forget(writes, queued.keys)
     for diff, space, update in outcomes:
         if isinstance(diff, BasketDiff):
             if diff.moves.added.size > ROWS_AT_A_TIME:
@@ -66,10 +66,8 @@ def write(
         spaces.save_space(writes, space, diff.task.space)
     for space, message in stopped.items():
         spaces.stop_space(writes, space, message)
-    if whole := [outcome.space for outcome in outcomes if outcome.diff.task.reads_everything]:
-        write_catalogue(reader, writes, whole, None)
-    if len(whole) < len(head.spaces) and pending.backlog.changes:
-        write_catalogue(reader, writes, [o.space for o in outcomes if not o.diff.task.reads_everything], keys)
+    whole = [outcome.space for outcome in outcomes if outcome.diff.task.reads_everything]
+    update_catalogue(reader, writes, whole, queued.spaces, queued.keys)
 
     if session.start_writing() and spaces.read_token(session) != head.token:
         raise Busy

@@ -11,7 +11,6 @@ class SourceHealth(NamedTuple):
 
     fingerprint: str
     triggers_work: bool
-    indexed: bool = True
 
 
 class Inspection(NamedTuple):

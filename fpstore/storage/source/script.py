@@ -25,9 +25,9 @@ def source_change(session: Session, stored: str) -> str:
     return f"{lock}UPDATE fpstore_store SET {values}"
 
 
-def joined(sections: Mapping[str, Sequence[str]], advice: str) -> str:
+def joined(sections: Mapping[str, Sequence[str]], advice: Sequence[str]) -> str:
     parts = [
         f"-- {title}\n" + "".join(f"{sql};\n\n" for sql in body) for title, body in sections.items() if body
     ]
     # Names can hold line breaks, which would end the comment.
-    return "".join(parts) + "COMMIT;\n" + "".join(f"-- {line}\n" for line in advice.splitlines())
+    return "".join(parts) + "COMMIT;\n" + "".join(f"-- {line}\n" for line in "\n".join(advice).splitlines())
