@@ -24,6 +24,9 @@ def update_catalogue(
     reader: SourceReader, writes: Writer, whole: Sequence[Space], queued: Sequence[Space], keys: Sequence[Key]
 ) -> None:
     """The sync read the `whole` source for some spaces, and the baskets with these keys for the `queued`."""
+    if not reader.source.is_attached:
+        # fpstore's own table has no lines to learn them from: `load` stores them.
+        return
     session, current = reader.session, _by_items(queued)
     for items, hierarchies in current.items() if keys else ():
         catalogue = CatalogueReader(reader, items)
