@@ -3,9 +3,10 @@
 from collections.abc import Iterable
 
 from fpstore.model.patterns import Item, Itemset, ItemsetChanges
-from fpstore.model.threshold import Share, Threshold
+from fpstore.model.threshold import Share
 from fpstore.reference.fp_tree import Base
 from fpstore.reference.hypertree import HyperTree
+from fpstore.reference.threshold import required_threshold
 from fpstore.reference.transactions import as_transactions
 
 
@@ -23,7 +24,7 @@ class IM:
         min_support: Share | None = None,
         min_count: int | None = None,
     ) -> None:
-        self._threshold = Threshold.parse(min_support, min_count)
+        self._threshold = required_threshold(min_support, min_count)
         database = _as_base(baskets)
         self._transactions = len(database)
         self.hypertree = HyperTree((), database, self.min_count)
@@ -41,7 +42,8 @@ class IM:
     ) -> ItemsetChanges:
         """Add baskets, change the threshold, or do both in one pass."""
         increment = _as_base(insert)
-        self._threshold = self._threshold.replaced(min_support, min_count)
+        if min_support is not None or min_count is not None:
+            self._threshold = required_threshold(min_support, min_count)
         self._transactions += len(increment)
         changes = ItemsetChanges(winners=[], losers=[], retainers=[])
         self.hypertree.mine_increment(increment, self.min_count, changes)

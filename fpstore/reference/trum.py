@@ -8,6 +8,7 @@ from fpstore.model.errors import InputError
 from fpstore.model.patterns import EquivalenceClass, Item, ordered
 from fpstore.model.threshold import Share, Threshold, count_at, parse_share
 from fpstore.reference.borders import discover
+from fpstore.reference.threshold import required_threshold
 from fpstore.reference.tid_tree import TidTree
 from fpstore.reference.transactions import as_transactions
 
@@ -31,7 +32,7 @@ class TRUM:
         min_count: int | None = None,
         buffer: Share | None = None,
     ) -> None:
-        self._threshold = Threshold.parse(min_support, min_count)
+        self._threshold = required_threshold(min_support, min_count)
         self._buffered_share = _buffered_share(self._threshold, buffer)
         self._transactions = dict(enumerate(as_transactions(baskets)))
         self.rebuilds = 0

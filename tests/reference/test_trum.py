@@ -110,6 +110,7 @@ def test_unknown_tid_changes_nothing():
         (["ab"], {"min_count": 1}, "must be a list"),
         ([[["a"]]], {"min_count": 1}, "hashable"),
         ([], {}, "exactly one"),
+        ([], {"min_support": "1%", "min_count": 2}, "exactly one"),
         ([], {"min_count": 1, "buffer": "1%"}, "goes with min_support"),
         ([], {"min_support": "1%", "buffer": "2%"}, "too large"),
     ],

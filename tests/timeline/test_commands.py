@@ -1,4 +1,5 @@
 import json
+import re
 import shlex
 import subprocess
 import sys
@@ -97,6 +98,8 @@ def test_the_demo_overwrites_nothing_and_its_suggestions_work(command, tmp_path,
     Path("fpstore-demo/report.html").write_text("mine")
     assert command("demo").status == 0
     assert Path("fpstore-demo/report.html").read_text() == "mine"
-    assert "iced tea + lemon cake" in Path("fpstore-demo-2/report.html").read_text(encoding="utf-8")
+    report = Path("fpstore-demo-2/report.html").read_text(encoding="utf-8")
+    rising = re.search(r'id="rising-combinations-1">(.*)', report)[1]
+    assert re.findall(r">([^<]+)<", rising) == ["iced tea", "lemon cake"]
     suggestions = first.out.partition("Try next:")[2].strip().splitlines()
     assert [command(*shlex.split(line)[1:]).status for line in suggestions] == [0, 0, 0]
