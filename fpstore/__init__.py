@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 from fpstore.model.errors import FpstoreError, InputError, PatternLimitError, StoreError
 
 if TYPE_CHECKING:
-    from fpstore import reference
+    from fpstore import reference, types
     from fpstore.api.attach import attach
     from fpstore.api.space import PatternSpace
     from fpstore.api.store import Store, create, load, open, spaces
@@ -38,12 +38,13 @@ __all__ = [
     "open",
     "reference",
     "spaces",
+    "types",
 ]
 
 
 def _imported(name: str) -> Any:
-    if name == "reference":
-        return import_module("fpstore.reference")
+    if name in ("reference", "types"):
+        return import_module(f"fpstore.{name}")
     if name not in _HOMES:
         raise AttributeError(f"module 'fpstore' has no attribute {name!r}")
     return getattr(import_module(_HOMES[name]), name)

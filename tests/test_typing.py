@@ -27,6 +27,9 @@ store.shortlist()[0].q_valeu  # wrong
 store.trend(["tea"], by="weak")  # wrong
 store.sweep([10], inzert=[])  # wrong
 fpstore.opn("shop.db")  # wrong
+offers: fpstore.types.Listing[fpstore.types.Recommendation] = store.recommend(["tea"])
+finding: fpstore.types.Finding = store.shortlist()[0]
+partner: fpstore.types.Partner = store.shortlist()[0]  # wrong
 """
 
 
