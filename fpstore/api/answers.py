@@ -30,6 +30,7 @@ from fpstore.services.state.context import Result
 from fpstore.services.state.gc_tuning import seldom_collecting
 from fpstore.storage.session import Session
 from fpstore.storage.tables import views
+from fpstore.storage.tables.offers import Overview
 from fpstore.storage.tables.spaces import Space
 
 # A filter names one item or several.
@@ -233,6 +234,10 @@ class Answers(StoreBase):
     def summary(self) -> SpaceSummary:
         """This space's settings and size."""
         return self._context.read(summarise)
+
+    def _overview(self) -> Overview:
+        """For the commands' hints, which must not need more rights than their answers do."""
+        return offers.overview(self._context)
 
     def commonest_item(self) -> Itemset | None:
         """The item in the most baskets, frequent or not: no higher count gives a pattern."""

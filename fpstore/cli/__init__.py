@@ -11,14 +11,27 @@ from typing import Any, NoReturn
 import click
 
 from fpstore.cli import answers, attach, compile, demo, findings, load, operations, report, setup, timeline
+from fpstore.cli.help import write_sections
 from fpstore.cli.output import say
 from fpstore.model.errors import FpstoreError, InputError
 from fpstore.model.wording import as_flags
 
 _PARTS = (setup, load, attach, operations, compile, answers, findings, timeline, report, demo)
+_SECTIONS = {
+    "Start": ["demo", "attach", "load"],
+    "Keep it fresh": ["sync", "worker", "status"],
+    "Ask": ["bought-with", "recommend", "shortlist", "report", "patterns", "rules", "support"],
+    "Follow change": ["changes", "runs", "trend", "compare", "walk", "what-if"],
+    "Spaces and settings": ["init", "set", "spaces", "drop-space", "label"],
+    "Maintenance": ["compile", "verify", "upgrade", "uninstall", "generate"],
+}
 
 
 class _Commands(click.Group):
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        rows = {name: (name, command.get_short_help_str(100)) for name, command in self.commands.items()}
+        write_sections(formatter, rows, _SECTIONS)
+
     def resolve_command(
         self, ctx: click.Context, args: list[str]
     ) -> tuple[str | None, click.Command | None, list[str]]:
@@ -52,6 +65,10 @@ class _Commands(click.Group):
 @click.version_option(package_name="fpstore")
 def cli() -> None:
     """Frequent patterns that live in your database and stay exact.
+
+    \b
+      fpstore attach DB --table order_lines --basket order_id --item sku --partners 10
+      fpstore worker DB
 
     DB is an SQLite file's path or a postgresql:// URL. To see it work: fpstore demo
     """

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from fpstore import Store
 
 _DEFAULT_CONFIDENCE = percent(float(DEFAULT_CONFIDENCE))
+_CODES_ONLY = "note that this role reads only the views, and so must give items by their codes"
 
 itemset_filter = options.gathered(
     "filters",
@@ -65,7 +66,7 @@ def _explain_no_offer(store: "Store", cart: tuple[str, ...]) -> None:
 
 
 def _state_confidence(store: "Store", asked: str | None) -> None:
-    if asked is None and store.summary().min_confidence is None:
+    if asked is None and store._overview().min_confidence is None:
         say(f"using rules with at least {_DEFAULT_CONFIDENCE} confidence; --min-confidence changes that")
 
 
@@ -197,12 +198,14 @@ def recommend(
     with place.open() as store:
         offers = store.recommend(cart, top, min_confidence)
         warn(store, cart)
-        has_partners = bool(store.summary().partners)
-        if not has_partners:
+        space = store._overview()
+        if not space.partners:
             _state_confidence(store, min_confidence)
         if output.show(offers):
             return
-        if not has_partners:
+        if not space.may_read_tables:
+            say(f"nothing to offer; {_CODES_ONLY}")
+        elif not space.partners:
             _explain_no_offer(store, cart)
         elif min_confidence:
             say("nothing to offer; lower --min-confidence")
@@ -221,9 +224,13 @@ def bought_with(place: Place, item: str, top: int, output: Output) -> None:
         partners = store.bought_with(item, top)
         warn(store, [item])
         columns = [name for name in partners.columns if not output.is_table or name != "item"]
-        if not output.write(partners, columns, partners.labels):
+        if output.write(partners, columns, partners.labels):
+            return
+        if store._overview().may_read_tables:
             held = counted(store.support([item]), "basket")
             say(f"no partners: {item!r} is in {held}, and no other item is in 2 of them")
+        else:
+            say(f"no partners; {_CODES_ONLY}")
 
 
 @click.command()

@@ -6,10 +6,9 @@ from typing import Any
 import click
 
 import fpstore
-from fpstore.cli import options
+from fpstore.cli import help, options
 from fpstore.cli.options import Place
 from fpstore.cli.output import progress_bar, say, tell_set_aside, warn_of_empty_window
-from fpstore.model.settings import SettingsOptions
 from fpstore.model.source import Source
 from fpstore.model.wording import counted
 
@@ -54,9 +53,10 @@ _SOURCE = {
     ),
 }
 _SECTIONS = {
-    "The order lines": ["table", "basket", "item", "time", "where"],
-    "Other tables and columns": [name for name in _SOURCE if name not in ("table", "basket", "item", "time")],
-    "The patterns": [name for name in SettingsOptions.__annotations__ if name != "where"],
+    "The order lines": ["table", "basket", "item", "join", "time", "where", "label", "quantity"],
+    **help.KEPT,
+    "Other columns": _SOURCE,
+    **help.SETTINGS,
 }
 _SQLITE_ADVICE = (
     "SQLite has one writer at a time, so your application needs two settings, or its writes can fail beside"
@@ -65,19 +65,7 @@ _SQLITE_ADVICE = (
 )
 
 
-class _SectionedCommand(click.Command):
-    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        given = (each for each in self.get_params(ctx) if isinstance(each, click.Option))
-        rest = {each.name: row for each in given if (row := each.get_help_record(ctx))}
-        sections = {
-            title: [rest.pop(name) for name in names if name in rest] for title, names in _SECTIONS.items()
-        }
-        for title, rows in (sections | {"Other options": list(rest.values())}).items():
-            with formatter.section(title):
-                formatter.write_dl(rows)
-
-
-@click.command(cls=_SectionedCommand)
+@click.command(cls=help.SectionedCommand, sections=_SECTIONS)
 @options.building_place
 @options.gathered("source", dict, **_SOURCE)
 @options.settings
@@ -89,7 +77,7 @@ def attach(
     """Keep the patterns of tables that you already have.
 
     \b
-    fpstore attach shop.db --table order_lines --basket order_id --item sku
+      fpstore attach shop.db --table order_lines --basket order_id --item sku --partners 10
 
     Here --where picks the lines for all spaces. To change the source, attach again; spaces and history stay.
     """

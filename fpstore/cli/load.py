@@ -9,30 +9,17 @@ from typing import Any
 import click
 
 import fpstore
-from fpstore.cli import options
+from fpstore.cli import help, options
 from fpstore.cli.options import Place
 from fpstore.cli.output import progress_bar
-from fpstore.cli.read_options import HELP_GROUPS, read_options
-from fpstore.model.settings import ThresholdOptions
+from fpstore.cli.read_options import FILE_SECTIONS, LINE_SECTIONS, read_options
 from fpstore.model.text import visible_text
 from fpstore.model.wording import as_flags
 
-
-class _GroupedHelp(click.Command):
-    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        flags = [param for param in self.get_params(ctx) if isinstance(param, click.Option)]
-        records = {flag.name: flag.get_help_record(ctx) for flag in flags}
-        first = {"The threshold (chosen for you if you give none)": ThresholdOptions.__annotations__}
-        for title, names in {
-            **first,
-            **HELP_GROUPS,
-            "The space and its other settings": list(records),
-        }.items():
-            with formatter.section(title):
-                formatter.write_dl([record for name in names if (record := records.pop(name, None))], 24)
+_SECTIONS = {**LINE_SECTIONS, **help.KEPT, **help.THRESHOLD, **FILE_SECTIONS, **help.LIMITS}
 
 
-@click.command(cls=_GroupedHelp)
+@click.command(cls=help.SectionedCommand, sections=_SECTIONS)
 @options.place
 @click.argument("files", nargs=-1, required=True, metavar="FILE...")
 @options.settings

@@ -117,8 +117,12 @@ output_options = output_options_with()
 
 def warn(store: "Store", named: Iterable[str]) -> None:
     """Say what would make a right answer mislead: queued changes and misspelt items."""
-    if pending := store.summary().pending:
-        say(f"this is as of the last sync, without {counted(pending, 'queued change')}; run fpstore sync")
+    space = store._overview()
+    if space.pending:
+        without = counted(space.pending, "queued change")
+        say(f"this is as of the last sync, without {without}; run fpstore sync")
+    if not space.may_read_tables:
+        return
     for item, alike in store.unknown_items(named).items():
         say(f"no basket has the item {item!r}" + (f"; did you mean {alike!r}?" if alike else ""))
 

@@ -51,9 +51,11 @@ _SPELLING = {
     "time_zone": click.option("--time-zone", metavar="NAME", help="The zone of times with no offset (UTC)."),
     "decimal": _choice("decimal", "The decimal mark: how to read 1.234."),
 }
-HELP_GROUPS = {
+LINE_SECTIONS = {
     "Order lines (COL is a column's name or number)": _ORDER_LINES,
     "Stored with the baskets": _KEPT,
+}
+FILE_SECTIONS = {
     "Other shapes of file": _SHAPE,
     "How the file is written": _SPELLING,
 }

@@ -5,13 +5,16 @@ from typing import Any
 import click
 
 import fpstore
-from fpstore.cli import options
+from fpstore.cli import help, options
 from fpstore.cli.options import Place
 from fpstore.cli.output import Output, output_options, progress_bar, say, summary, warn_of_empty_window
 from fpstore.model.wording import counted
 
 
-@click.command()
+@click.command(
+    cls=help.SectionedCommand,
+    sections={**help.SETTINGS, "Its own items, in an attached store": ["item", "attribute", "level"]},
+)
 @options.building_place
 @options.settings
 @click.option("--item", multiple=True, metavar="COL", help="This space's own item column. Repeatable.")
@@ -41,7 +44,7 @@ def init(place: Place, settings: dict[str, Any], subscribers_ready: bool, **item
     warn_of_empty_window(space)
 
 
-@click.command("set")
+@click.command("set", cls=help.SectionedCommand, sections=help.SETTINGS)
 @options.building_place
 @options.settings
 @options.as_of

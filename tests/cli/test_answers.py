@@ -112,3 +112,20 @@ def test_a_display_name_stands_for_its_item_unless_several_have_it(db, command, 
 def test_the_demos_product_page_follows_the_orders(command, tmp_path):
     pages = command("demo", tmp_path).out.split("partner ")[1:]
     assert [page.splitlines()[2].split("  ")[1].strip() for page in pages] == ["coffee", "iced tea"]
+
+
+def test_a_role_with_only_the_views_can_serve_a_product_page(postgresql, command):
+    db = postgresql
+    with fpstore.create(db.target, min_count=2, partners=3) as store:
+        store.insert([["tea", "jam"]] * 2, sync=True)
+        store.insert([["tea"]])
+    db.sql("CREATE ROLE storefront LOGIN")
+    for (view,) in db.sql("SELECT viewname FROM pg_views WHERE schemaname = 'public'"):
+        db.sql(f"GRANT SELECT ON {view} TO storefront")
+    url = db.target.replace("postgres@", "storefront@")
+    for name in ("recommend", "bought-with"):
+        served = command(name, url, "tea")
+        assert served == command(name, db.target, "tea")
+        assert (served.status, "jam" in served.out, "1 queued change" in served.err) == (0, True, True)
+        nothing = command(name, url, "Green tea")
+        assert (nothing.status, "by their codes" in nothing.err) == (0, True)

@@ -15,7 +15,7 @@ from fpstore.storage.session import Session
 from fpstore.storage.tables import items as item_rows
 from fpstore.storage.tables import offers
 from fpstore.storage.tables.groups import read_groups
-from fpstore.storage.tables.offers import Kept
+from fpstore.storage.tables.offers import Kept, Overview
 from fpstore.storage.tables.spaces import Space
 from fpstore.storage.tables.views import ClassPart
 
@@ -34,6 +34,16 @@ def _kept_for(context: Context, session: Session, names: list[str]) -> tuple[Kep
         return kept, names
     items = resolve_names(session, names, _space(context, session))
     return (kept if items == names else offers.read_kept(session, context.space_name, items) or kept), items
+
+
+def overview(context: Context) -> Overview:
+    def read(session: Session) -> Overview:
+        if found := offers.read_overview(session, context.space_name):
+            return found
+        _space(context, session)
+        raise context.no_store()
+
+    return context.database.run("read", read)
 
 
 def recommend(

@@ -44,6 +44,20 @@ def read_kept(session: Session, space_name: str, items: list[str]) -> Kept | Non
     return None
 
 
+class Overview(NamedTuple):
+    """What any reader can learn of a space, and whether this one may read more than the views."""
+
+    pending: int
+    min_confidence: float | None
+    partners: int | None
+    may_read_tables: bool
+
+
+def read_overview(session: Session, space_name: str) -> Overview | None:
+    query = f"SELECT pending, min_confidence, partners, {_WORDS[session.dialect][1]} FROM fp_status"
+    return next(map(Overview._make, session.rows(f"{query} WHERE space = ?", space_name)), None)
+
+
 @cache
 def _documented_query() -> str:
     """The example in sql/reports, with parameters for its values."""
