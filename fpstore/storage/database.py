@@ -21,7 +21,7 @@ from fpstore.model.errors import InputError, StoreError
 from fpstore.storage.address import Target, address_of, require_connection
 from fpstore.storage.session import Busy, Known, Session
 from fpstore.storage.source.checks import remedy
-from fpstore.storage.sqlite.wal_files import share_wal_files
+from fpstore.storage.sqlite.wal_files import file_of_uri, share_wal_files
 from fpstore.storage.transaction import Mode, Transaction
 
 Result = TypeVar("Result")
@@ -95,8 +95,7 @@ class Database:
                 raise InputError("a schema can be chosen only on PostgreSQL")
             if self.path and (must_exist or not create) and not self.path.exists():
                 raise InputError(f"there is no database at {self.name}; create one with init or load")
-            if self.path and self._owns_engine:
-                path = self.path
+            if self._owns_engine and (path := self.path or file_of_uri(self.engine.url)):
                 sqlalchemy.event.listen(
                     self.engine, "connect", lambda driver, _: share_wal_files(driver, path), insert=True
                 )
@@ -135,6 +134,10 @@ class Database:
             for secret in self.address.secrets:
                 message = re.sub(rf"(?<!\w){re.escape(secret)}(?!\w)", "***", message)
             advice = remedy(cause) if mode in ("sync", "write") else ""
+            if mode == "read" and getattr(cause, "sqlstate", None) == "42501" and " fpstore_" in message:
+                advice = (
+                    "; the views serve only stored offers and partners, and this needs SELECT on fpstore_*"
+                )
             # A traceback prints the cause too.
             raise StoreError(f"{self.name}: {message}{advice}") from (cause if message == told else None)
 

@@ -129,3 +129,5 @@ def test_a_role_with_only_the_views_can_serve_a_product_page(postgresql, command
         assert (served.status, "jam" in served.out, "1 queued change" in served.err) == (0, True, True)
         nothing = command(name, url, "Green tea")
         assert (nothing.status, "by their codes" in nothing.err) == (0, True)
+    refused = command("patterns", url)
+    assert (refused.status, "needs SELECT on fpstore_*" in refused.err) == (1, True)

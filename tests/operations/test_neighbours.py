@@ -156,7 +156,8 @@ def test_a_restore_without_our_rows(postgresql, server, command, cure):
 
 @pytest.mark.skipif(os.geteuid() != 0, reason="only root can act as two accounts")
 @pytest.mark.parametrize(("mode", "may_open"), [(0o660, True), (0o644, False)])
-def test_a_worker_under_another_account_leaves_wal_files_that_the_application_can_write(mode, may_open):
+@pytest.mark.parametrize("address", ["{}", "sqlite:///file:{}?mode=ro&uri=true"])
+def test_another_account_leaves_wal_files_that_the_application_can_write(mode, may_open, address):
     application, worker, shared = 61001, 61002, 61003
     with tempfile.TemporaryDirectory() as folder:
         os.chmod(folder, 0o777)
@@ -175,7 +176,7 @@ def test_a_worker_under_another_account_leaves_wal_files_that_the_application_ca
             finally:
                 os._exit(1)
 
-        assert as_account(worker, lambda: fpstore.open(path)) == may_open
+        assert as_account(worker, lambda: fpstore.open(address.format(path))) == may_open
         assert may_open == Path(f"{path}-shm").exists()
         insert = """INSERT INTO transactions (items) VALUES ('["d"]')"""
         assert as_account(application, lambda: sqlite3.connect(path, isolation_level=None).execute(insert))

@@ -9,8 +9,18 @@ import stat
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
+from urllib.parse import unquote, urlsplit
+
+from sqlalchemy import URL
 
 from fpstore.model.errors import StoreError
+
+
+def file_of_uri(url: URL) -> Path | None:
+    """The file in a `file:` address. Even with mode=ro, SQLite makes WAL files and leaves them behind."""
+    if "uri" not in url.query or url.query.get("immutable") == "1" or url.query.get("mode") == "memory":
+        return None
+    return Path(unquote(urlsplit(url.database or "").path) or ":memory:")
 
 
 def share_wal_files(driver: Any, path: Path) -> None:
