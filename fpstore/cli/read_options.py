@@ -27,7 +27,7 @@ _KEPT = {
     "label_file": click.option("--label-file", metavar="FILE", help="The file that has --label, if another."),
     "label_key": _column("--label-key", "Its column of codes, if not named as --item."),
     "customer": _column("--customer", "Whose basket it is."),
-    "value": _column("--value", "A line's amount of money."),
+    "value": _column("--value", 'A line\'s amount of money, or "COL * COL".'),
     "keep": _column("--keep", "Store a column for --where and --segment. Repeatable.", True),
 }
 _SHAPE = {

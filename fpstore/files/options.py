@@ -119,9 +119,15 @@ class ReadOptions:
         return self.layout or ("lines" if self.item or self.attribute or self.level else None)
 
     @property
+    def factors(self) -> tuple[str, ...]:
+        """The columns whose product is a line's value, as in "quantity * price"."""
+        names = tuple(name.strip() for name in (self.value or "").split("*"))
+        return names if all(names) else as_names(self.value)
+
+    @property
     def columns(self) -> tuple[str, ...]:
         """Every column of the source that the options name."""
-        singles = (self.quantity, self.value, self.customer, None if self.label_file else self.label)
+        singles = (self.quantity, *self.factors, self.customer, None if self.label_file else self.label)
         several = (*self.basket, *self.item, *self.attribute, *self.level, *self.time, *self.keep)
         return (*several, *self.ignore, *(name for name in singles if name is not None))
 

@@ -4,9 +4,10 @@ from collections import Counter
 
 from fpstore.files.header import Header
 from fpstore.files.options import ReadOptions
+from fpstore.model.options import as_names
 
 INDEX_NAMES = ("", "Unnamed: 0")
-_ROLES = ("basket", "item", "attribute", "level", "time", "keep", "ignore", "quantity", "value", "customer")
+_ROLES = ("basket", "item", "attribute", "level", "time", "keep", "ignore", "quantity", "customer")
 
 
 class Roles(dict[str, list[int]]):
@@ -15,9 +16,9 @@ class Roles(dict[str, list[int]]):
     def __init__(self, header: Header, options: ReadOptions, first_names: dict[str, str]) -> None:
         """Names that reach the store are those of the first source, whatever the case of a later header."""
         self.header, self.names = header, list(header.names)
-        for role in (*_ROLES, "label"):
-            given = None if role == "label" and options.label_file else getattr(options, role)
-            names = [given] if isinstance(given, str) else given or ()
+        columns = {role: as_names(getattr(options, role)) for role in _ROLES}
+        columns |= {"value": options.factors, "label": () if options.label_file else as_names(options.label)}
+        for role, names in columns.items():
             self[role] = [header.index(name, role) for name in names]
             if role in ("attribute", "level", "keep"):
                 for name, index in zip(names, self[role], strict=True):

@@ -170,10 +170,12 @@ class RowReader:
             members.append(_filled(level))
 
     def _amounts(self) -> dict[str, np.ndarray]:
-        amounts = {}
+        amounts: dict[str, np.ndarray] = {}
         for role, numbers in (("quantity", self._gathered.quantities), ("value", self._gathered.values)):
             for cells in self._of(role):
-                amounts[role] = numbers.read(cells, self._sieve.block.lines, self._origin)
+                amounts[role] = amounts.get(role, 1) * numbers.read(
+                    cells, self._sieve.block.lines, self._origin
+                )
         if "quantity" in amounts:
             amounts["lines"] = np.array([amounts["quantity"][0] > 0, amounts["quantity"][0] < 0])
         return amounts

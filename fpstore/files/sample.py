@@ -20,11 +20,14 @@ BASKET_NAME = re.compile(
 ID_NAME = re.compile(r"id|nr|key|index")
 CUSTOMER_NAME = re.compile(rf"(customer|member|user|household){_ENDING}")
 ITEM_NAME = re.compile(rf"(.*\.|line)?(item|product|sku|article|good|stock|description){_ENDING}(\..*)?")
-_OTHER_NAME = re.compile(r"date|time|timestamp|quantity|qty|price")
-_KNOWN_NAMES = (BASKET_NAME, ID_NAME, CUSTOMER_NAME, ITEM_NAME, _OTHER_NAME)
+LABEL_NAME = re.compile(r"(item|product|article)?description|(item|product|article)(name|title)")
+QUANTITY_NAME = re.compile(r"quantity|qty")
+_OTHER_NAME = re.compile(r"date|time|timestamp|price")
+_KNOWN_NAMES = (BASKET_NAME, ID_NAME, CUSTOMER_NAME, ITEM_NAME, QUANTITY_NAME, _OTHER_NAME)
 _POSITION_NAME = re.compile(r"(item|product|article)(\(?s\)?|list|set)?\d*|(column|col|v|unnamed:)\d+")
 # Numbers, dates, times, and identifiers such as T100, #7 or INV-7.
 _CODE = re.compile(r"([A-Za-z]{1,3}[-_#]?|#)?[-+]?\d[\d.,:/ TZ+-]*")
+_PRODUCT_CODE = re.compile(r"(?=.*\d)[\w.-]+")
 _NUMBER = re.compile(r"[-+]?\d+([.,]\d+)?")
 
 
@@ -54,6 +57,10 @@ class Cells:
     @cached_property
     def holds_codes(self) -> bool:
         return self._mostly(_CODE.fullmatch)
+
+    @cached_property
+    def holds_product_codes(self) -> bool:
+        return self._mostly(_PRODUCT_CODE.fullmatch)
 
     @cached_property
     def holds_numbers(self) -> bool:

@@ -8,9 +8,19 @@ from typing import Any
 
 from fpstore.files.header import name_key
 from fpstore.files.marks import is_present
+from fpstore.files.numbers import parse_number
 from fpstore.files.options import ReadOptions
 from fpstore.files.roles import INDEX_NAMES
-from fpstore.files.sample import BASKET_NAME, CUSTOMER_NAME, ID_NAME, ITEM_NAME, Cells, Table
+from fpstore.files.sample import (
+    BASKET_NAME,
+    CUSTOMER_NAME,
+    ID_NAME,
+    ITEM_NAME,
+    LABEL_NAME,
+    QUANTITY_NAME,
+    Cells,
+    Table,
+)
 from fpstore.files.times import parse_time
 
 Change = dict[str, Any]
@@ -106,6 +116,8 @@ def order_lines(table: Table, options: ReadOptions, items: Sequence[Cells]) -> I
     base: Change = {"item": [column.option for column in items], **({} if table.names else {"header": False})}
     if not options.time and (time := _time_columns(others)):
         base["time"] = time
+    if len(items) == 1 and not items[0].holds_lists:
+        base |= {role: name for role, name in _line_details(items[0], others) if not getattr(options, role)}
     if options.basket:
         yield base
         return
@@ -126,6 +138,17 @@ def order_lines(table: Table, options: ReadOptions, items: Sequence[Cells]) -> I
             yield base
         for key in islice((column for column in others if column.cells[0] and not column.repeats), 1):
             yield {**base, "basket": key.option, "empty_key": "above"}
+
+
+def _line_details(item: Cells, others: Sequence[Cells]) -> Iterator[tuple[str, str]]:
+    """Without the quantities a credit note would count as a sale, and codes say little without names."""
+    for column in others:
+        if column.is_named(QUANTITY_NAME) and all(
+            parse_number(cell) != (None, None) for cell in column.cells
+        ):
+            yield "quantity", column.option
+        elif column.is_named(LABEL_NAME) and item.holds_product_codes and not column.holds_codes:
+            yield "label", column.option
 
 
 def _could_be_key(column: Cells) -> bool:

@@ -140,6 +140,22 @@ def test_amounts_as_people_write_them(read, any_block_size, cells, options, amou
     assert [values["a"] for chunk in reading for values in chunk.values] == amounts
 
 
+def test_a_value_can_be_a_product_of_columns(read, refusal, any_block_size):
+    text = "order;item;n;unit price;sum*\n1;a;3;1,50;7\n1;a;-1;1,50;1\n1;b;2;1.000;2\n"
+    for value, expected in {"n * unit price": {"a": 3, "b": 2000}, "sum*": {"a": 8, "b": 2}}.items():
+        [chunk] = read(text, **LINES, quantity="n", value=value).reading
+        assert chunk.values == [expected]
+    assert "no column matches --value 'cost'" in refusal(text, **LINES, value="n * cost")
+
+
+def test_a_hint_has_the_quantities_and_names(refusal):
+    text = (
+        "Invoice,StockCode,Description,Qty\n1,85A,Green tea,2\n1,71,Jam,1\n2,71,Jam,4\nC3,85A,Green tea,-2\n"
+    )
+    assert "--basket Invoice --item StockCode --quantity Qty --label Description for" in refusal(text)
+    assert "--quantity" not in refusal(text + "4,71,Jam,\n")
+
+
 def test_a_decimal_mark_is_asked_for_only_where_it_matters(read, refusal):
     text = "order;item;n\n1;a;1.234\n"
     assert "'1.234' can be read two ways; give --decimal" in refusal(text, **LINES, value="n")
