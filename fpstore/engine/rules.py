@@ -112,11 +112,12 @@ class RuleCount:
             self._at_most = count if count <= limit else None
         return self._at_most is not None
 
-    def lowest_fitting(self, engine: Maintainer) -> int:
-        """The lowest count, from the engine's own up, at which the rules keep to their limit."""
+    def lowest_fitting(self, engine: Maintainer, start: int) -> int:
+        """The lowest count, from `start` up, at which the rules keep to their limit."""
         if engine.settings.min_confidence is None:
-            return engine.min_count
+            return start
         listed, supports = engine.classes.listed(), engine.classes.supports
+        listed = listed[supports[listed] >= start]
         count, last = _count(engine, listed[np.argsort(-supports[listed])], engine.settings.max_rules)
-        self._at_most = count if last < 0 else None
-        return engine.min_count if last < 0 else int(supports[last]) + 1
+        self._at_most = count if last < 0 and start == engine.min_count else None
+        return start if last < 0 else int(supports[last]) + 1

@@ -161,7 +161,9 @@ class _Search:
                 count = self._above_explosion(high)
                 continue
             supports = self._generator_supports()
-            for_rules = engine.rule_count.lowest_fitting(engine)
+            # Lower counts are out anyway, and their rules are by far the dearest to count.
+            start = int(supports[self.most]) + 1 if len(supports) > self.most else count
+            for_rules = engine.rule_count.lowest_fitting(engine, start)
             if len(supports) > self.aim or for_rules > count or count == self.too_low + 1:
                 return self._choose(supports, for_rules)
             high, count, reached = count, self._extrapolated(supports, count), False
