@@ -15,9 +15,9 @@ _FEW_NODES, _FEW_ENTRIES, _SAMPLE = 100_000, 4_000_000, 512
 class TreeTooLarge(Exception):
     """The tree outgrew its allowance. It had at least `generators`."""
 
-    def __init__(self, generators: int = 0) -> None:
-        super().__init__(generators)
-        self.generators = generators
+    def __init__(self, generators: int = 0, only_entries: bool = False) -> None:
+        super().__init__(generators, only_entries)
+        self.generators, self.only_entries = generators, only_entries
 
 
 @dataclass
@@ -58,7 +58,8 @@ class Allowance:
         if all_nodes > self.nodes or all_entries > self.entries:
             signed = [nodes["low"][nodes["flags"] & (UNCOUNTED | DEAD) == 0][1:] for nodes, _ in used]
             # Each signature is a class, and so has a generator.
-            raise TreeTooLarge(int(np.count_nonzero(np.diff(np.sort(np.concatenate(signed))))))
+            classes = int(np.count_nonzero(np.diff(np.sort(np.concatenate(signed)))))
+            raise TreeTooLarge(classes, only_entries=all_nodes <= self.nodes)
         return all_nodes + all_entries // _PERFECTS_FOR_A_GENERATOR > self.tolerated
 
     def forget(self) -> None:

@@ -200,7 +200,9 @@ class Maintainer:
         live.regroup(classes, is_first, rebuilt, may_merge)
         while not live.describe(classes, self.data, may_merge):
             if classes.state.pool > _ITEMS_FOR_A_PATTERN * (self.settings.max_patterns + 1_000_000):
-                raise PatternLimitError("max_patterns", self.settings.max_patterns, self.min_count)
+                limit = self.settings.max_patterns
+                overflow = None if classes.state.generators > limit else "items in closed patterns"
+                raise PatternLimitError("max_patterns", limit, self.min_count, overflow=overflow)
             classes.make_room(int(classes.state.groups - classes.state.described))
         if not is_first:
             classes.net_events()
@@ -264,8 +266,11 @@ class Maintainer:
             try:
                 self._plant(grow, self.levels(min_count, lean), allowance)
             except TreeTooLarge as error:
-                if lean or error.generators > most:
+                if error.generators > most or (lean and not error.only_entries):
                     break
+                if lean:
+                    overflow = "almost frequent itemsets"
+                    raise PatternLimitError("max_patterns", most, min_count, overflow=overflow) from None
                 continue
             self.split_and_merge(step, rebuilt=True, may_merge=False)
             generators = self.classes.state.generators

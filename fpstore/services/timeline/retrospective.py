@@ -86,8 +86,8 @@ def walk(
             batch = take_away(done, done + size)
         except PatternLimitError as error:
             stopped = (
-                f"the walk stopped at {name}: the {transactions - size:,} baskets before it have more"
-                f" than {error.setting}={error.limit:,} allows at a minimum count of {error.min_count:,}"
+                f"the walk stopped at {name}: the {transactions - size:,} baskets before it have"
+                f" {error.excess} at a minimum count of {error.min_count:,}"
             )
             break
         name_items = item_ids.decoder(session, lambda: [engine.classes.moved_itemsets])
