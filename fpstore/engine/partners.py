@@ -5,15 +5,19 @@ A batch moves the listed counts and can raise the bound. Only a list whose bound
 must be counted again.
 """
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
 from pyroaring import BitMap
 
-from fpstore.engine.arrays import Batch, Itemsets
+from fpstore.engine.arrays import Batch, Itemsets, offsets_of
 from fpstore.engine.kernels.layout import Array
 from fpstore.engine.kernels.partners import LOW, invert_baskets, update_lists
+
+# By id, the items that are no partners of an item, however often they meet it.
+Related = Mapping[int, Collection[int]]
 
 
 class PartnerLists(NamedTuple):
@@ -51,35 +55,50 @@ def holders_of(baskets: Itemsets, item_count: int) -> Itemsets:
     return holders
 
 
-def apply_baskets(lists: PartnerLists, baskets: Itemsets, deleted: int, supports: Array) -> None:
+def _relatives_of(items: Array, related: Related) -> Itemsets:
+    if not related:
+        return Itemsets(np.zeros(0, np.int32), np.zeros(len(items) + 1, np.int64))
+    rows = [related.get(item, ()) for item in items.tolist()]
+    return Itemsets(np.fromiter(chain(*rows), np.int32), offsets_of(np.fromiter(map(len, rows), np.int64)))
+
+
+def apply_baskets(
+    lists: PartnerLists, baskets: Itemsets, deleted: int, supports: Array, related: Related
+) -> None:
     """Update the lists in place. `supports` has every item's, by id, after the baskets."""
     count = len(supports)
     scratch = np.zeros(count, np.int64), np.empty(count + 1, np.int32)
     ranks = np.empty(lists.entries.shape[1], np.int64)
-    update_lists(baskets, deleted, holders_of(baskets, count), supports, *lists, *scratch, ranks)
+    state = lists.items, _relatives_of(lists.items, related), lists.entries, lists.bounds
+    update_lists(baskets, deleted, holders_of(baskets, count), supports, *state, *scratch, ranks)
 
 
-def counted_lists(items: Array, width: int, baskets: Itemsets, supports: Array) -> PartnerLists:
+def counted_lists(
+    items: Array, width: int, baskets: Itemsets, supports: Array, related: Related
+) -> PartnerLists:
     """From baskets among which are all that hold these items."""
     lists = PartnerLists.empty(items, width)
-    apply_baskets(lists, baskets, 0, supports)
+    apply_baskets(lists, baskets, 0, supports, related)
     return lists
 
 
-def best_partners(baskets: Itemsets, first: int) -> tuple[Array, Array, Array]:
+def best_partners(baskets: Itemsets, first: int, related: Related) -> tuple[Array, Array, Array]:
     """(item, partner, shared baskets) for every item's first partners, by item, then most shared first."""
     supports = np.bincount(baskets.items).astype(np.int32)
-    lists = counted_lists(np.flatnonzero(supports > 1), first, baskets, supports)
+    lists = counted_lists(np.flatnonzero(supports > 1), first, baskets, supports, related)
     rows, places = np.nonzero(lists.entries)
     entries = lists.entries[rows, places]
     return lists.items[rows], entries & LOW, entries >> 32
 
 
-def arriving_with(items: Array, batch: Batch, item_count: int) -> list[set[int]]:
-    """For each item, the items in the arriving baskets that hold it."""
+def arriving_with(items: Array, batch: Batch, item_count: int, related: Related) -> list[set[int]]:
+    """For each item, the unrelated items in the arriving baskets that hold it."""
     arriving = batch.arriving.baskets
     holders = holders_of(arriving, item_count).taken(items)
-    return [set(arriving.taken(np.array(rows, np.int64)).items.tolist()) for rows in holders.tolist()]
+    return [
+        set(arriving.taken(np.array(rows, np.int64)).items.tolist()).difference(related.get(item, ()))
+        for item, rows in zip(items.tolist(), holders.tolist(), strict=True)
+    ]
 
 
 def admit(

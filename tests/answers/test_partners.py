@@ -2,7 +2,7 @@
 
 import random
 from collections import Counter
-from itertools import permutations
+from itertools import combinations, permutations
 
 import numpy as np
 import pytest
@@ -17,9 +17,11 @@ from fpstore.services.sync import partners as upkeep
 COLUMNS = "item, partner, rank, support, item_support, partner_support, confidence, lift"
 
 
-def assert_partners(rows, baskets, first, items=None):
+def assert_partners(rows, baskets, first, items=None, memberships=()):
     supports = Counter(item for basket in baskets for item in set(basket))
     shared = Counter(pair for basket in baskets for pair in permutations(set(basket), 2))
+    for item, group in memberships:
+        del shared[item, group], shared[group, item]
     assert len({row[:2] for row in rows}) == len(rows)
     for item, partner, _, both, left, right, confidence, lift in rows:
         assert (both, left, right) == (shared[item, partner], supports[item], supports[partner])
@@ -67,6 +69,73 @@ def test_partners_stay_exact_under_any_edits(db, how, monkeypatch):
     store.sync()
     assert db.sql("SELECT * FROM fpstore_partners") == []
     store.close()
+
+
+def grouped(lines):
+    """The baskets of (order, item, shelf, aisle) lines, and which groups hold what."""
+    baskets, memberships = {}, set()
+    for order, item, shelf, aisle in lines:
+        chain = item, f"shelf={shelf}", f"aisle={aisle}"
+        baskets.setdefault(order, set()).update(chain)
+        memberships.update(combinations(chain, 2))
+    return list(baskets.values()), memberships
+
+
+def assert_unrelated_partners(db, store, lines, first, space="default", counted=None):
+    baskets, memberships = grouped(counted or lines)[0], grouped(lines)[1]
+    assert_partners(db.view("fp_bought_together", COLUMNS, space), baskets, first, None, memberships)
+    for item in ("i0", "shelf=1", "aisle=0") if space == "default" else ():
+        assert_partners(list(store.bought_with(item, None)), baskets, None, [item], memberships)
+
+
+@pytest.mark.parametrize("how", ["warm", "cold by pairs"])
+def test_no_item_is_a_partner_of_a_group_that_contains_it(db, how, monkeypatch):
+    if how != "warm":
+        monkeypatch.setattr(StoredBaskets, "prefers_everything", lambda *_: False)
+        monkeypatch.setattr(upkeep, "_pairs_cost_less", lambda *_: True)
+    rng = random.Random(5)
+    db.sql("CREATE TABLE lines (id integer, item text, shelf integer, aisle integer)")
+
+    def sell(order, basket):
+        for item in basket:
+            db.sql("INSERT INTO lines VALUES (?, ?, ?, ?)", order, item, int(item[1:]) % 6, int(item[1:]) % 2)
+
+    for order, basket in enumerate(random_baskets(rng, 40)):
+        sell(order, basket)
+    settings = {"min_support": "90%", "partners": 2}
+    store = fpstore.attach(db.target, "lines", "id", "item", level=["shelf", "aisle"], **settings)
+    # Its baskets stay as they are while the later ones change the groups.
+    fpstore.create(db.target, "early", where="id < 20", **settings).close()
+    for step in range(16):
+        lines = db.sql("SELECT * FROM lines")
+        assert_unrelated_partners(db, store, lines, 2)
+        assert_unrelated_partners(db, store, lines, 2, "early", [line for line in lines if line[0] < 20])
+        item, shelf = f"i{rng.randrange(4)}", rng.randrange(6)
+        if step % 4 == 3:
+            db.sql("UPDATE lines SET shelf = ?, aisle = ? WHERE item = ?", shelf, shelf % 2, item)
+        elif step % 4 == 2:
+            db.sql("DELETE FROM lines WHERE id >= 40")
+        else:
+            sell(40 + step, ["i1", "i2", f"i{50 + step}"])
+            db.sql("INSERT INTO lines VALUES (?, ?, ?, ?)", 40 + step, item, shelf, shelf % 2)
+        if how != "warm":
+            store.close()
+            store = fpstore.open(db.target)
+        store.sync()
+    assert store.verify(every_space=True)
+    store.close()
+
+
+def test_a_load_that_only_adds_a_group_takes_it_from_the_partners(db, tmp_path):
+    lines = [(order, f"i{item}", item, 0) for order in range(4) for item in range(3)]
+    with fpstore.create(db.target, min_count=3, partners=3) as store:
+        for new in (lines[:], [(0, "i0", 1, 0)], [(4, "i0", 0, 0), (4, "i1", 1, 0)]):
+            rows = ["id,item,shelf,aisle", *(",".join(map(str, line)) for line in new)]
+            (tmp_path / "lines.csv").write_text("\n".join(rows))
+            store.load(tmp_path / "lines.csv", basket="id", item="item", level=["shelf", "aisle"])
+            lines += new
+            assert_unrelated_partners(db, store, lines, 3)
+        assert store.verify()
 
 
 def test_partners_follow_a_window_and_go_when_turned_off(db):
@@ -122,7 +191,7 @@ def test_wide_baskets_are_searched_with_the_same_result(seed):
         arriving = rng.random((12, count)) < rng.choice([0.02, 0.02, 0.1, 0.1, 0.97], (12, 1))
         batch, stored = np.vstack([stored[leaves], arriving]), np.vstack([stored[~leaves], arriving])
         supports = stored.sum(axis=0, dtype=np.int32)
-        lists.apply_baskets(kept, itemsets(batch), int(leaves.sum()), supports)
+        lists.apply_baskets(kept, itemsets(batch), int(leaves.sum()), supports, {})
         for fresh in (False, True):
             shared = stored[:, kept.items].T.astype(np.float32) @ stored.astype(np.float32)
             for row, item, entries, bound in zip(shared, *kept, strict=True):
@@ -131,7 +200,7 @@ def test_wide_baskets_are_searched_with_the_same_result(seed):
                 row[[item, *(listed & LOW)]] = 0
                 assert row.max() <= bound
             if not fresh:
-                kept = lists.counted_lists(kept.items, width, itemsets(stored), supports)
+                kept = lists.counted_lists(kept.items, width, itemsets(stored), supports, {})
         assert not kept.unsure_of(width).any()
 
 

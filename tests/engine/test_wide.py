@@ -52,6 +52,17 @@ def test_the_limit_is_exact_however_large_a_full_tree_would_be(seed, full_first,
         PatternSpace(baskets, min_count=2, max_patterns=limit - 1)
 
 
+def test_a_refusal_for_memory_does_not_blame_the_generators(monkeypatch):
+    monkeypatch.setattr(allowance, "_FEW_ENTRIES", 0)
+    rng = random.Random(0)
+    baskets = [rng.sample(range(600), 300) for _ in range(200)]
+    assert generators(PatternSpace(baskets, min_count=76, border_floor="40%")) < 1000
+    with pytest.raises(PatternLimitError, match=r"more almost frequent itemsets .* `target_patterns=1000`"):
+        PatternSpace(baskets, min_count=76, border_floor="40%", max_patterns=1000)
+    space = PatternSpace(baskets, target_patterns=1000, border_floor="40%", max_patterns=1000)
+    assert generators(space) <= 1000
+
+
 def test_closed_patterns_are_read_without_bitmaps_too(monkeypatch):
     monkeypatch.setattr(data.Resident, "supply_affordable", lambda *_: None)
     rng = random.Random(0)

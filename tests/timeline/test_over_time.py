@@ -3,6 +3,7 @@
 import random
 from collections import namedtuple
 from datetime import UTC, datetime, timedelta
+from itertools import pairwise
 
 import pytest
 
@@ -103,6 +104,36 @@ def test_the_walk(shop):
     check_walk(by_week, sales, threshold, [*reversed(week_ends.values()), 0])
     store.insert([["a", "b"]], sync=True)
     assert store.verify().problems == ()
+
+
+@pytest.mark.parametrize("stored", [{"target_patterns": 24}, {"min_count": 30}])
+def test_a_walk_with_a_target_is_exact_at_the_counts_that_it_chooses(db, stored):
+    rng = random.Random(3)
+    baskets = [rng.sample("abcdefgh", rng.randint(1, 5)) for _ in range(90)]
+    with fpstore.create(db.target, **stored) as store:
+        store.insert(baskets, sync=True)
+        walk = store.walk(step_size=10, **({} if "target_patterns" in stored else {"target_patterns": 24}))
+        assert store.verify()
+
+    def generators(side, count):
+        return sum(len(minimal) for _, minimal in oracle.classes(side, count).values())
+
+    assert [step.transactions for step in walk] == list(range(90, 0, -10))
+    assert len({step.min_count for step in walk}) > 3
+    for step in walk:
+        side = baskets[: step.transactions]
+        assert step.classes == len(oracle.classes(side, step.min_count))
+        assert generators(side, step.min_count) <= 24
+        assert step.min_count == 2 or generators(side, step.min_count - 1) > 12
+    for step, earlier in pairwise(walk):
+        sides = (
+            baskets[: earlier.transactions],
+            earlier.min_count,
+            baskets[: step.transactions],
+            step.min_count,
+        )
+        kinds = [kind for kind, *_ in oracle.changes(*sides).values()]
+        assert (step.emerged, step.vanished) == (kinds.count("winner"), kinds.count("loser"))
 
 
 def test_compare(shop):

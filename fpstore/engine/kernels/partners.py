@@ -4,7 +4,8 @@ An item's *list* is a row of entries `shared << 32 | partner`, most shared first
 Its *bound* is one number. Two invariants hold before and after `update_lists`:
 
 - every listed count is exact, and at least 2;
-- no item outside the list shares more baskets with it than the bound.
+- no item outside the list shares more baskets with it than the bound, but for its *relatives*: the groups
+  that contain it and what it contains, which are never listed.
 
 So an empty list with the bound 0 describes an item in no basket, and counting anew is one more update.
 """
@@ -100,6 +101,7 @@ def update_lists(
     holders: Ragged,
     supports: Int32s,
     items: Int64s,
+    relatives: Ragged,
     lists: Annotated[Int64s, TWO_DIMENSIONS],
     bounds: Int64s,
     tallies: Int64s,
@@ -109,7 +111,8 @@ def update_lists(
     """Apply baskets, of which the first `deleted` leave, to the lists and bounds of these items.
 
     `supports` are those after the baskets. Among equals the rarer partner is first: it has the higher lift.
-    `tallies` has a zero for every item, `met` room for one more, and `ranks` the width of a list.
+    `relatives` has a row for each of the items. `tallies` has a zero for every item, `met` room for one more,
+    and `ranks` the width of a list.
     """
     width = len(ranks)
     for index in range(len(items)):
@@ -119,6 +122,8 @@ def update_lists(
             tallies[met[listed]] = _LISTED + (entries[listed] >> 32)
             listed += 1
         count, unseen_gain = _tally(baskets, deleted, holders, item, tallies, met, listed)
+        for cell in range(U(relatives.offsets[index]), U(relatives.offsets[index + 1])):
+            tallies[U(relatives.items[cell])] = 0
         bound = max(1, old_bound + unseen_gain)
         for place in range(width):
             ranks[place] = 0

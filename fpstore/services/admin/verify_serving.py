@@ -13,10 +13,10 @@ from fpstore.engine.maintainer import Maintainer
 from fpstore.engine.partners import counted_lists, holders_of, list_width
 from fpstore.engine.rules import rules_of
 from fpstore.services.state.item_ids import ItemIds
-from fpstore.services.state.serving import item_supports
+from fpstore.services.state.serving import Relatives, item_supports
 from fpstore.storage.session import Session
 from fpstore.storage.tables import partners, rules, spaces, views
-from fpstore.storage.tables.groups import read_groups
+from fpstore.storage.tables.groups import read_groups, witnesses
 from fpstore.storage.tables.spaces import Space
 from fpstore.storage.tables.tidlists import bitmap_of
 
@@ -74,7 +74,8 @@ def partner_comparisons(
         yield _row_count(session, space, "partners", 0)
         return
     supports = np.bincount(baskets.items, minlength=item_ids.size).astype(np.int32)
-    fresh = counted_lists(np.flatnonzero(supports > 1), list_width(shown) + 1, baskets, supports)
+    related = Relatives(witnesses(session, space.hierarchy)).in_baskets(session, item_ids, baskets)
+    fresh = counted_lists(np.flatnonzero(supports > 1), list_width(shown) + 1, baskets, supports, related)
     fresh = fresh.taken(fresh.entries[:, 0] > 0)
     ids = fresh.items.tolist()
     best = {item: row[row > 0].tolist() for item, row in zip(ids, fresh.entries, strict=True)}
@@ -95,7 +96,7 @@ def partner_comparisons(
         return (
             len(listed) == len(entries) <= list_width(shown)
             and item in rows
-            and item not in listed
+            and listed.isdisjoint([item, *related.get(item, ())])
             and listed <= rows.keys()
             and counts == sorted(counts, reverse=True)
             and all(rows[item].intersection_cardinality(rows[e & LOW]) == e >> 32 > 1 for e in entries)

@@ -19,7 +19,7 @@ from fpstore.services.state.gc_tuning import seldom_collecting
 from fpstore.services.sync.run import Request, sync
 from fpstore.storage.session import Session
 from fpstore.storage.source import transactions
-from fpstore.storage.tables import groups, labels, views
+from fpstore.storage.tables import groups, labels, spaces, views
 
 if TYPE_CHECKING:
     from fpstore.files.baskets import Baskets
@@ -83,8 +83,21 @@ class _Filler:
         )
         labels.save_labels(session, reading.labels)
         if reading.groups:
-            groups.add_pairs(session, reading.groups)
+            _add_groups(session, reading.groups)
         self.added, self.changed = writer.added, writer.changed
+
+
+def _add_groups(session: Session, pairs: set[tuple[str, str]]) -> None:
+    from fpstore.services.state.item_ids import ItemIds
+    from fpstore.services.state.serving import ServingState
+    from fpstore.services.sync.partners import follow_groups
+
+    new, head = pairs - groups.witnesses(session, spaces.STORES_HIERARCHY).keys(), spaces.read_head(session)
+    for space in head.spaces if head and new else ():
+        if space.settings.partners:
+            follow_groups(session, session, ItemIds(session), space, ServingState(), new)
+            spaces.renew_token(session)
+    groups.replace(session, spaces.STORES_HIERARCHY, {}, dict.fromkeys(new))
 
 
 def _refuse_unrepeated_items(reading: Reading) -> None:

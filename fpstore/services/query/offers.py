@@ -14,7 +14,7 @@ from fpstore.services.state.context import Context
 from fpstore.storage.session import Session
 from fpstore.storage.tables import items as item_rows
 from fpstore.storage.tables import offers
-from fpstore.storage.tables.groups import read_groups
+from fpstore.storage.tables.groups import read_groups, relatives_of
 from fpstore.storage.tables.offers import Kept, Overview
 from fpstore.storage.tables.spaces import Space
 from fpstore.storage.tables.views import ClassPart
@@ -105,7 +105,7 @@ def _counted_partners(session: Session, space: Space, item: str, top: int | None
     slots = tidlists.of_item(own)
     for part in blocks.parts(session, space, slots):
         shared += np.bincount(part.items, minlength=len(shared))[: len(shared)]
-    shared[own] = 0
+    shared[[own, *item_rows.ids_of(session, relatives_of(session, space, item)).values()]] = 0
     ids = np.flatnonzero(shared > 1)
     ids = ids[np.argsort(-shared[ids], kind="stable")][:top].tolist()
     names, supports = item_rows.names_of(session, ids), {i: len(held) for i, held in tidlists.of_items(ids)}

@@ -1,15 +1,15 @@
 """Every product with its partners, whether or not the space stores any."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Mapping
 
 import numpy as np
 
-from fpstore.analysis.rule_query import relates
 from fpstore.engine.arrays import Itemsets, offsets_of
 from fpstore.engine.partners import best_partners
 from fpstore.reports.report_data import Product
 from fpstore.services.report.sales import Sales
+from fpstore.services.state.serving import Relatives
 
 PARTNERS = 10
 
@@ -27,16 +27,11 @@ def products(sales: Sales, labels: Mapping[str, str]) -> list[Product]:
 def _partners_among(sales: Sales, names: set[str]) -> dict[str, list[tuple[str, int]]]:
     if not names:
         return {}
-    # A wider group and those in it are no partners, so each list needs that many to spare.
-    relatives = Counter(
-        each for name in names for group in names & sales.groups_of.get(name, set()) for each in (name, group)
-    )
-    found = best_partners(_only(sales, names), PARTNERS + max(relatives.values(), default=0))
+    relatives = Relatives((name, group) for name in names for group in sales.groups_of.get(name, ()))
+    found = best_partners(_only(sales, names), PARTNERS, relatives.among(sales.ids))
     partners: defaultdict[str, list[tuple[str, int]]] = defaultdict(list)
     for item, other, shared in zip(*(column.tolist() for column in found), strict=True):
-        name, partner = sales.names[item], sales.names[other]
-        if len(partners[name]) < PARTNERS and not (relatives and relates((name, partner), sales.groups_of)):
-            partners[name].append((partner, shared))
+        partners[sales.names[item]].append((sales.names[other], shared))
     return partners
 
 

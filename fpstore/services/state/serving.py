@@ -1,14 +1,16 @@
 """What a warm process knows of a space's rules and partners."""
 
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 import numpy as np
 
-from fpstore.engine.arrays import resized
+from fpstore.engine.arrays import Itemsets, distinct, resized
 from fpstore.engine.kernels.layout import Array
 from fpstore.engine.maintainer import Maintainer
-from fpstore.engine.partners import PartnerLists
+from fpstore.engine.partners import PartnerLists, Related
 from fpstore.model.errors import StoreError
+from fpstore.services.state.item_ids import ItemIds
 from fpstore.storage.session import Session
 from fpstore.storage.tables import partners
 from fpstore.storage.tables.spaces import Space
@@ -66,8 +68,29 @@ class KnownLists:
         return lists.taken(np.array(changed, np.int64)), emptied
 
 
+class Relatives:
+    """For each item or group, the groups that contain it and what it contains."""
+
+    def __init__(self, memberships: Iterable[tuple[str, str]]) -> None:
+        self._of: dict[str, set[str]] = {}
+        for item, group in memberships:
+            self._of.setdefault(item, set()).add(group)
+            self._of.setdefault(group, set()).add(item)
+
+    def among(self, ids: Mapping[str, int]) -> Related:
+        names = set(ids)
+        return {
+            ids[name]: [ids[other] for other in self._of[name] & names] for name in names if name in self._of
+        }
+
+    def in_baskets(self, session: Session, item_ids: ItemIds, baskets: Itemsets) -> Related:
+        ids = distinct(baskets.items).tolist() if self._of else []
+        return self.among(dict(zip(item_ids.names_of(session, ids), ids, strict=True)))
+
+
 @dataclass
 class ServingState:
     # The frequent items' supports as last written, if known.
     item_counts: Array | None = None
     partners: KnownLists | None = None
+    relatives: Relatives | None = None

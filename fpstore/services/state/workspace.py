@@ -3,6 +3,7 @@
 from fpstore.services.state.basket_copy import BasketCopy
 from fpstore.services.state.item_ids import ItemIds
 from fpstore.services.state.live_space import LiveSpace
+from fpstore.services.state.serving import ServingState
 from fpstore.services.state.stored_baskets import Grower
 from fpstore.storage.session import Session
 from fpstore.storage.tables.spaces import Head, Space
@@ -23,6 +24,11 @@ class Workspace:
             if space.is_built:
                 live.restore(session, space, self.item_ids, grow)
         return self._live[space.space_id]
+
+    def serving(self, space: Space) -> ServingState:
+        """It lasts only as long as the space's engine, and does not load that."""
+        live = self._live.get(space.space_id)
+        return live.serving if live else ServingState()
 
     def copy(self, session: Session, space: Space) -> BasketCopy:
         if space.space_id not in self._copies:

@@ -22,25 +22,30 @@ _MOST_SOUGHT = 1000
 
 def update_catalogue(
     reader: SourceReader, writes: Writer, whole: Sequence[Space], queued: Sequence[Space], keys: Sequence[Key]
-) -> None:
-    """The sync read the `whole` source for some spaces, and the baskets with these keys for the `queued`."""
+) -> dict[int, set[Pair]]:
+    """The sync read the `whole` source for some spaces, and the baskets with these keys for the `queued`.
+
+    Returns, by hierarchy, the memberships that came or went.
+    """
+    regrouped: dict[int, set[Pair]] = {}
     if not reader.source.is_attached:
         # fpstore's own table has no lines to learn them from: `load` stores them.
-        return
+        return regrouped
     session, current = reader.session, _by_items(queued)
     for items, hierarchies in current.items() if keys else ():
         catalogue = CatalogueReader(reader, items)
         if catalogue.has_labels or catalogue.has_groups:
             seen, witnesses = catalogue.of_baskets(keys), list(set(map(witness_of, keys)))
             for hierarchy in hierarchies:
-                _follow(session, writes, catalogue, hierarchy, seen, witnesses)
+                regrouped[hierarchy] = _follow(session, writes, catalogue, hierarchy, seen, witnesses)
     followed = {hierarchy for hierarchies in current.values() for hierarchy in hierarchies}
     behind = [space for space in whole if space.hierarchy not in followed]
     for items, hierarchies in _by_items(behind).items():
         catalogue = CatalogueReader(reader, items)
         found = _everything(catalogue)
         for hierarchy in hierarchies:
-            _replace(session, writes, catalogue, hierarchy, found)
+            regrouped[hierarchy] = _replace(session, writes, catalogue, hierarchy, found)
+    return regrouped
 
 
 def catalogue_problems(reader: SourceReader, space: Space) -> Iterator[str]:
@@ -73,13 +78,13 @@ def _everything(catalogue: CatalogueReader) -> Catalogue:
 
 def _replace(
     session: Session, writes: Writer, catalogue: CatalogueReader, hierarchy: int, found: Catalogue
-) -> None:
-    groups.replace(writes, hierarchy, groups.witnesses(session, hierarchy), _witnesses(found.groups))
+) -> set[Pair]:
     stored = labels.read_rows(session, hierarchy)
     if not catalogue.has_labels:
         # Those that `label` copied have no witness, and stay.
         stored = {item: label for item, label in stored.items() if label.witness is not None}
     labels.replace(writes, hierarchy, stored, _commonest(found.labels))
+    return groups.replace(writes, hierarchy, groups.witnesses(session, hierarchy), _witnesses(found.groups))
 
 
 def _follow(
@@ -89,7 +94,7 @@ def _follow(
     hierarchy: int,
     seen: Catalogue,
     witnesses: list[int],
-) -> None:
+) -> set[Pair]:
     """`seen` is what the changed baskets say, and `witnesses` are those baskets."""
     old_groups, old_labels, changed = dict[Pair, int | None](), dict[str, Label](), set(witnesses)
     if catalogue.has_groups:
@@ -120,8 +125,8 @@ def _follow(
         new_groups |= _witnesses(found.groups)
         new_labels = {item: label for item, label in new_labels.items() if item not in doubted}
         new_labels |= _commonest(found.labels)
-    groups.replace(writes, hierarchy, old_groups, new_groups)
     labels.replace(writes, hierarchy, old_labels, new_labels)
+    return groups.replace(writes, hierarchy, old_groups, new_groups)
 
 
 def _witnesses(found: dict[Pair, Evidence]) -> dict[Pair, int | None]:

@@ -15,7 +15,7 @@ from fpstore.services.state.workspace import Workspace
 from fpstore.services.sync.basket_diff import BasketDiff
 from fpstore.services.sync.catalogue import update_catalogue
 from fpstore.services.sync.first_build import FirstBuild
-from fpstore.services.sync.partners import write_partners
+from fpstore.services.sync.partners import follow_groups, write_partners
 from fpstore.services.sync.pending import Pending
 from fpstore.services.sync.psm import Update
 from fpstore.services.sync.read_source import Queued
@@ -50,6 +50,11 @@ def write(
     workspace.item_ids.save(session, writes)
     if head.has_set_aside:
         set_aside.forget(writes, queued.keys)
+    whole = [outcome.space for outcome in outcomes if outcome.diff.task.reads_everything]
+    regrouped = update_catalogue(reader, writes, whole, queued.spaces, queued.keys)
+    for space in head.spaces:
+        if pairs := regrouped.get(space.hierarchy):
+            follow_groups(session, writes, workspace.item_ids, space, workspace.serving(space), pairs)
     for diff, space, update in outcomes:
         if isinstance(diff, BasketDiff):
             if diff.moves.added.size > ROWS_AT_A_TIME:
@@ -66,8 +71,6 @@ def write(
         spaces.save_space(writes, space, diff.task.space)
     for space, message in stopped.items():
         spaces.stop_space(writes, space, message)
-    whole = [outcome.space for outcome in outcomes if outcome.diff.task.reads_everything]
-    update_catalogue(reader, writes, whole, queued.spaces, queued.keys)
 
     if session.start_writing() and spaces.read_token(session) != head.token:
         raise Busy

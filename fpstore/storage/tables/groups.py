@@ -1,14 +1,14 @@
 """Which groups contain an item or a narrower group, at any distance. They come from `level` columns."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 
 from sqlalchemy import select
 
 from fpstore.storage.session import Session
 from fpstore.storage.tables import schema
 from fpstore.storage.tables.labels import catalogue_rows
-from fpstore.storage.tables.spaces import STORES_HIERARCHY, Space
+from fpstore.storage.tables.spaces import Space
 from fpstore.storage.writes import Writer
 
 
@@ -21,13 +21,12 @@ def read_groups(session: Session, space: Space) -> dict[str, set[str]]:
     return dict(groups)
 
 
-def add_pairs(session: Session, pairs: Iterable[tuple[str, str]]) -> None:
-    """Add (item, group) pairs to the hierarchy of the store's own items."""
-    table = schema.groups.c
-    known = session.run(select(table.item, table.group_item).where(table.hierarchy == STORES_HIERARCHY))
-    if new := set(pairs) - set(map(tuple, known)):
-        items, groups = map(list, zip(*new, strict=True))
-        session.insert("fpstore_groups", hierarchy=STORES_HIERARCHY, item=items, group_item=groups)
+def relatives_of(session: Session, space: Space, item: str) -> list[str]:
+    """The groups that contain it, and what it contains."""
+    query = "SELECT item, group_item FROM fpstore_groups WHERE hierarchy = ? AND ? IN (item, group_item)"
+    return [
+        group if member == item else member for member, group in session.rows(query, space.hierarchy, item)
+    ]
 
 
 def witnesses(
@@ -46,8 +45,8 @@ def replace(
     hierarchy: int,
     old: Mapping[tuple[str, str], int | None],
     new: Mapping[tuple[str, str], int | None],
-) -> None:
-    """Write the difference between some stored pairs and their new ones."""
+) -> set[tuple[str, str]]:
+    """Write the difference between some stored pairs and their new ones. Returns those that came or went."""
     members: dict[str, list[str]] = defaultdict(list)
     for (item, group), _ in old.items() - new.items():
         members[group].append(item)
@@ -56,3 +55,4 @@ def replace(
         writer.write_among(delete, items, hierarchy, group)
     if rows := [(hierarchy, *pair, witness) for pair, witness in new.items() - old.items()]:
         writer.insert_rows("fpstore_groups", ["hierarchy", "item", "group_item", "witness"], rows, len(rows))
+    return old.keys() ^ new.keys()
