@@ -82,11 +82,14 @@ def test_an_applications_autogenerate_leaves_our_tables(db):
 
 
 def test_a_newer_store_is_refused_untouched(db, command):
+    def stored():
+        return object_names(db), [db.sql(f"SELECT * FROM fpstore_{n}") for n in ("store", "spaces", "queue")]
+
     with filled(db) as store:
         assert f"already has format {FORMAT}" in command("upgrade", db.target).err
         db.insert([["z"]])
         db.sql(f"UPDATE fpstore_alembic_version SET version_num = '{FORMAT + 1}'")
-        before = object_names(db), db.sql("SELECT * FROM fpstore_store"), db.sql("SELECT * FROM fp_status")
+        before = stored()
         for name, *options in (
             ["sync"],
             ["status"],
@@ -98,11 +101,7 @@ def test_a_newer_store_is_refused_untouched(db, command):
             assert outcome.status == 1 and "newer release" in outcome.err
         with pytest.raises(fpstore.StoreError, match="newer release"):
             store.sync()
-    assert (
-        object_names(db),
-        db.sql("SELECT * FROM fpstore_store"),
-        db.sql("SELECT * FROM fp_status"),
-    ) == before
+    assert stored() == before
 
 
 @pytest.mark.parametrize(

@@ -113,3 +113,14 @@ def test_deleting_a_damaged_basket_is_an_error_that_names_the_cure(db, store):
     with fpstore.open(db.target) as cold, pytest.raises(fpstore.StoreError, match="verify --repair"):
         cold.sync()
     assert store.verify(repair=True, every_space=True)
+
+
+def test_a_basket_that_was_set_aside_may_leave_a_window(db):
+    with fpstore.create(db.target, min_count=1, window="7d") as store:
+        store.insert([["a"], ["b"], ["c"]], occurred_at=["2020-01-10", "2020-01-10", "2020-01-20"])
+        db.sql("UPDATE transactions SET items = ? WHERE tid = 1", db.array(["x" * 501]))
+        for as_of in ("2020-01-12", "2020-01-21"):
+            store.sync(as_of=as_of)
+            assert store.verify().problems == ()
+        db.sql("INSERT INTO fpstore_set_aside VALUES (0, 3, 'for no reason')")
+        assert not store.verify()

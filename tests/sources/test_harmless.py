@@ -156,22 +156,29 @@ def test_a_replaced_function_is_followed(db):
         assert_baskets(db, store, "a a ac", "some")
 
 
-def test_virtual_columns(db):
-    if int(db.value("SHOW server_version_num")) < 180000:
-        pytest.skip("virtual columns came in PostgreSQL 18")
+def test_generated_columns(db):
+    """They are virtual where the server can do that, which is from PostgreSQL 18."""
+    is_virtual = int(db.value("SHOW server_version_num")) >= 180000
+    kind = "VIRTUAL" if is_virtual else "STORED"
     make_lines(db)
     db.sql(
-        "ALTER TABLE lines ADD code text GENERATED ALWAYS AS (upper(sku)),"
-        " ADD n bigint GENERATED ALWAYS AS (order_id)"
+        f"ALTER TABLE lines ADD code text GENERATED ALWAYS AS (upper(sku)) {kind},"
+        f" ADD n bigint GENERATED ALWAYS AS (order_id) {kind}"
     )
-    with pytest.raises(fpstore.InputError, match="virtual"):
-        fpstore.attach(db.target, "lines", "n", "sku")
-    with fpstore.attach(db.target, "lines", "order_id", "code", min_count=1) as store:
+    if is_virtual:
+        with pytest.raises(fpstore.InputError, match="virtual"):
+            fpstore.attach(db.target, "lines", "n", "sku")
+    with fpstore.attach(db.target, "lines", "order_id" if is_virtual else "n", "code", min_count=1) as store:
         db.sql("UPDATE lines SET sku = 'z' WHERE sku = 'a'")
+        db.sql("UPDATE lines SET order_id = 1 WHERE sku = 'c'")
         for _ in range(3):
-            assert_baskets(db, store, "ZB ZB ZC")
-        db.sql("ALTER TABLE lines ALTER code SET EXPRESSION AS (lower(sku))")
-        assert_baskets(db, store, "zb zb zc")
+            assert_baskets(db, store, "ZBC ZB Z")
+        db.sql(
+            "ALTER TABLE lines ALTER code SET EXPRESSION AS (lower(sku))"
+            if is_virtual
+            else "ALTER TABLE lines DROP code, ADD code text GENERATED ALWAYS AS (lower(sku)) STORED"
+        )
+        assert_baskets(db, store, "zbc zb z")
 
 
 def test_an_interrupted_detach(db):

@@ -12,9 +12,9 @@ from tests import oracle
 from tests.fixtures.write import FOLDER
 
 
-def restore(db, number):
+def restore(db, number, folder=FOLDER):
     data = lzma.decompress(
-        (FOLDER / f"format-{number}.{'sqlite' if db.is_sqlite else 'sql'}.xz").read_bytes()
+        (folder / f"format-{number}.{'sqlite' if db.is_sqlite else 'sql'}.xz").read_bytes()
     )
     if db.is_sqlite:
         Path(db.target).write_bytes(data)

@@ -65,7 +65,7 @@ def new_source(context: Context, session: Session, source: Source) -> Source | N
         source = checked_source(
             session, replace(source, time_zone=source.time_zone or old.time_zone), head.spaces
         )
-        # A dropped space, or an older release, leaves the triggers watching more than they must.
+        # An older release, or a space that failed, leaves the triggers watching more than they must.
         narrows = source.watched != old.watched and any(s.name == context.space_name for s in head.spaces)
         if _meaning(session, source) == _meaning(session, old) and not narrows:
             return None

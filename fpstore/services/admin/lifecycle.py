@@ -7,7 +7,7 @@ from fpstore.model.settings import Settings, check_space_name
 from fpstore.model.source import Source
 from fpstore.services.admin import new_store
 from fpstore.services.state.context import Context
-from fpstore.services.sync.run import Request, sync
+from fpstore.services.sync.run import Request, narrow_triggers, sync
 from fpstore.storage import migrate
 from fpstore.storage.database import is_refused
 from fpstore.storage.session import Session
@@ -90,6 +90,7 @@ def drop_space(context: Context, name: str) -> None:
         spaces.drop_space(session, space)
 
     context.database.run("write", work)
+    narrow_triggers(context)
 
 
 def uninstall(context: Context) -> None:

@@ -26,6 +26,7 @@ from fpstore.services.sync.pending import Pending, Task
 from fpstore.services.sync.read_source import SourceRead
 from fpstore.services.sync.windows import within_reach
 from fpstore.storage.session import Session
+from fpstore.storage.source.reader import Selection
 from fpstore.storage.tables import blocks, history, journal, patterns, set_aside, spaces, views
 from fpstore.storage.tables.spaces import Space
 from fpstore.storage.tables.tidlists import EVERY_BASKET, TidLists, bitmap_of
@@ -130,7 +131,12 @@ class Checks:
         )
         copy = self.workspace.copy(session, space)
         differing = {*copy.keys(removed).tolist(), *within_reach(session, space, copy, added).keys.tolist()}
-        differing |= unfit.keys() ^ set_aside.read(session, space).keys()
+        listed = set_aside.read(session, space).keys()
+        differing |= unfit.keys() ^ listed
+        if span:
+            # A basket that was set aside stays listed when the window has passed it.
+            rows = pending.reader.with_keys(list(listed - unfit.keys()), Selection.of(space.settings))
+            differing -= {key for key, _, time in rows if time is not None and time < span.start}
         if unqueued := differing - set(pending.reader.queued([], consume=False)[0]):
             example = next(iter(unqueued))
             yield f"{len(unqueued):,} baskets differ from the source and are not queued, such as {example!r}"

@@ -97,12 +97,14 @@ class SourceRead:
         found: list[BasketDiff | Task] = []
         for task, rows in zip(tasks, all_rows, strict=True):
             space = task.space
-            if not (rows or space.space_id in holders or task.has_own_work or self._supposes):
-                continue
-            copy, slots = self.workspace.copy(session, space), NONE.slots
+            slots = NONE.slots
             if space.space_id in holders:
+                copy = self.workspace.copy(session, space)
                 slots = copy.slots_in(session, space, holders[space.space_id])
                 slots = slots[_are_among(copy.keys(slots), sought)]
+            if not (rows or len(slots) or task.has_own_work or self._supposes):
+                continue
+            copy = self.workspace.copy(session, space)
             comparison, set_aside = Comparison(copy, slots), dict[Key, str]()
             for part in filter(None, (self._real(rows), self.supposed.rows)):
                 comparison.add(self._parse(task, part, set_aside))

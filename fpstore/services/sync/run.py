@@ -13,7 +13,7 @@ from fpstore.model.errors import FpstoreError, InputError, StoreError
 from fpstore.services.query.support import unchanged
 from fpstore.services.state.context import Context, NotCompiled
 from fpstore.services.sync.pending import Pending
-from fpstore.services.sync.triggers import Unwatched, check_selection, install_triggers
+from fpstore.services.sync.triggers import Unwatched, check_selection, install_triggers, unwatch_unread
 from fpstore.storage.session import Busy, Session
 from fpstore.storage.source import queue
 from fpstore.storage.source.reader import Selection, reader_of
@@ -73,11 +73,21 @@ def sync(
         return attempt()
     try:
         context.database.use_wal()
-        return _when_ready(context, attempt)
+        changes = _when_ready(context, attempt)
     except (FpstoreError, MemoryError) as error:
         if not (request.settings or request.edit or isinstance(error, InputError)):
             _record(context, str(error) if isinstance(error, FpstoreError) else "out of memory")
         raise
+    if any(request.settings.get(name) for name in ("where", "item", "attribute")):
+        narrow_triggers(context)
+    return changes
+
+
+def narrow_triggers(context: Context) -> None:
+    """After a space has ceased to read some columns. If this fails, the triggers only queue too much."""
+    if context.source.is_attached:
+        with suppress(FpstoreError):
+            context.database.run("write", unwatch_unread)
 
 
 def _when_ready(context: Context, attempt: Callable[[], dict[str, Changes]]) -> dict[str, Changes]:

@@ -7,6 +7,7 @@ from fpstore.model.errors import InputError
 from fpstore.model.source import Source
 from fpstore.storage.session import Session
 from fpstore.storage.source import filters, indexes, queue
+from fpstore.storage.source.layout import Layout
 from fpstore.storage.source.queries import Queries
 from fpstore.storage.source.reader import Selection, reader_of
 from fpstore.storage.tables import spaces
@@ -46,24 +47,43 @@ def check_selection(session: Session, source: Source, selection: Selection) -> N
 def watching(session: Session, queries: Queries, selections: Iterable[Selection]) -> Source:
     """The source of these queries, with what the selections read among what it watches. They are checked."""
     layout, source = queries.layout, queries.source
-    watched, functions = None if source.watched is None else set(source.watched), set(source.functions)
-    own_columns = layout.own_columns()
-    for where, items in dict.fromkeys(selections):
+    selections, functions = dict.fromkeys(selections), set(source.functions)
+    for where, items in selections:
         if items and not source.is_attached:
             raise InputError("only a store that is attached to your tables has columns to take items from")
-        columns = layout.columns_in(where or "")
-        own = [cell.column for cell in layout.cells(items)]
         if where:
             filters.check_condition(session, queries, where)
             functions |= filters.users_among(session, filters.called_by(layout, where))
-        if watched is not None:
-            new = set(own + (columns or [])) - own_columns
-            watched = None if columns is None else watched | set(map(layout.name_of, new))
+    read, watched = _columns_read(layout, selections), source.watched
     return replace(
         source,
-        watched=None if watched is None else tuple(sorted(watched)),
+        watched=None if read is None or watched is None else tuple(sorted({*watched, *read})),
         functions=tuple(sorted(functions)),
     )
+
+
+def _columns_read(layout: Layout, selections: Iterable[Selection]) -> tuple[str, ...] | None:
+    """Besides those that the source itself reads. None stands for all."""
+    named = [(layout.cells(items), layout.columns_in(where or "")) for where, items in selections]
+    read = {cell.column for cells, _ in named for cell in cells}
+    for _, columns in named:
+        if columns is None:
+            return None
+        read.update(columns)
+    return tuple(sorted(map(layout.name_of, read - layout.own_columns())))
+
+
+def unwatch_unread(session: Session) -> None:
+    """Let the triggers ignore the columns that no space reads any more."""
+    head = spaces.read_head(session)
+    if not (head and head.source.is_attached) or head.source.watched == ():
+        return
+    layout = reader_of(session, head.source).fresh_queries().layout
+    read = _columns_read(layout, {Selection.of(space.settings) for space in head.spaces})
+    if read != head.source.watched:
+        source = replace(head.source, watched=read)
+        spaces.save_source(session, source)
+        install_triggers(session, source)
 
 
 def watching_only(session: Session, source: Source, selections: Iterable[Selection]) -> Source:

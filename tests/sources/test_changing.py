@@ -1,0 +1,100 @@
+"""Attaching again, and many spaces."""
+
+import pytest
+
+import fpstore
+from fpstore.services.sync import psm
+from fpstore.storage.source.reader import SourceReader
+from tests.operations.shop import object_names
+from tests.sources.shop import JOINS, add_order, assert_baskets, attach_shop, make_shop, triggers_are
+
+
+def runs(db, space="default"):
+    return db.view("fp_runs", "version, transactions", space, "ORDER BY version")
+
+
+def test_another_condition_and_other_joins_keep_spaces_and_history(db):
+    make_shop(db)
+    with attach_shop(db, join=JOINS[1], label="name") as store:
+        fpstore.create(db.target, "kinds", item="kind", min_count=1).close()
+        add_order(db, 4, "d")
+        store.sync()
+        history, ids, objects = runs(db), db.class_ids(), object_names(db)
+        db.sql("UPDATE orders SET status = 'open' WHERE id = 3")
+
+        attach_shop(db, where="status = 'paid'", label="kind", min_count=None).close()
+        db.assert_exact([["food"], ["food"], ["drink"]], 1, "kinds")
+        assert runs(db) == [*history, (3, 3)] and db.class_ids()[frozenset("ab")] == ids[frozenset("ab")]
+        assert dict(db.view("fp_labels", "item, label")) == {"a": "food", "b": "food", "d": "drink"}
+        db.sql("UPDATE orders SET status = 'open' WHERE id = 4")
+        assert_baskets(db, store, "ab ab")
+
+        attach_shop(db, join=JOINS[1]).close()
+        assert object_names(db) == objects and db.view("fp_labels", "item") == []
+        assert_baskets(db, store, "ab ab ac d")
+        assert store.verify(every_space=True).problems == ()
+
+
+def test_renamed_tables_and_columns(db):
+    make_shop(db)
+    with attach_shop(db) as store:
+        history = runs(db)
+        db.sql("ALTER TABLE products RENAME sku TO code")
+        db.sql("ALTER TABLE products RENAME TO goods")
+        db.sql("ALTER TABLE lines RENAME TO sold")
+        db.sql("INSERT INTO sold (order_id, product_id) VALUES (3, 100)")
+        with pytest.raises(fpstore.StoreError, match="attach again with the new names"):
+            store.sync()
+        attach_shop(db, table="sold", item="code", join="goods ON goods.id = product_id").close()
+        assert runs(db) == [*history, (2, 3)] and triggers_are(db, store, "ok")
+        db.sql("UPDATE goods SET code = 'z' WHERE code = 'a'")
+        assert_baskets(db, store, "zb zb zcd")
+
+
+def test_another_key(db):
+    make_shop(db)
+    attach_shop(db).close()
+    for basket, baskets in (
+        ("buyer", "abc ab"),
+        (["orders.id", "buyer"], "ab ab ac"),
+        ("order_id", "ab ab ac"),
+    ):
+        with attach_shop(db, basket=basket) as store:
+            assert_baskets(db, store, baskets)
+            assert store.verify().problems == ()
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"space": "new", "where": "stock = 0"}, "add a space with init"),
+        ({"join": JOINS[1]}, "does not fit the new source"),
+        ({"item": ["sku", "kind", "name"], "max_patterns": 4}, "max_patterns"),
+    ],
+)
+def test_a_change_that_fails_leaves_the_source_as_it_was(db, options, message):
+    make_shop(db)
+    with attach_shop(db) as store:
+        fpstore.create(db.target, "paid", where="status = 'paid'", min_count=1).close()
+        with pytest.raises(fpstore.FpstoreError, match=message):
+            attach_shop(db, **options)
+        db.sql("UPDATE orders SET status = 'open' WHERE id = 1")
+        assert_baskets(db, store, "ab ab ac")
+        assert_baskets(db, store, "ab ac", "paid")
+
+
+def test_a_new_space_reads_for_itself_and_a_sync_works_on_those_that_changed(db, monkeypatch):
+    make_shop(db, "ab " * 8)
+    read, applied, everything, apply = [], [], SourceReader.everything, psm.apply
+    with attach_shop(db, label="name") as store:
+        monkeypatch.setattr(
+            SourceReader, "everything", lambda *a, **k: read.append(list(a[1])) or everything(*a, **k)
+        )
+        conditions = [f"order_id = {number}" for number in range(1, 9)]
+        for where in conditions:
+            fpstore.create(db.target, where, where=where, min_count=1).close()
+        assert [[selection.where for selection in each] for each in read] == [[each] for each in conditions]
+        monkeypatch.setattr(psm, "apply", lambda *a: applied.append(a[3].task.space.name) or apply(*a))
+        db.sql("UPDATE lines SET product_id = 99 WHERE order_id = 5 AND product_id = 98")
+        assert_baskets(db, store, "ac", "order_id = 5")
+        assert applied == ["default", "order_id = 5"] and len(read) == 8
