@@ -206,9 +206,7 @@ def test_the_dry_runs_script_attaches_and_changes_the_source(db, command):
             (connection.executescript if db.is_sqlite else connection.execute)(script)
         outcome = command("sync", db.target, "--format", "json")
         assert outcome.err == "" and json.loads(outcome.out)[0]["transactions"] == 3
-        db.sql(
-            f"UPDATE orders SET {change}")
-        )
+        db.sql(f"UPDATE orders SET {change}")
         with fpstore.open(db.target) as store:
             assert_baskets(db, store, baskets)
             assert len(db.view("fp_labels", "label")) == len(set(baskets) - {" "})
