@@ -119,10 +119,10 @@ def test_a_role_with_only_the_views_can_serve_a_product_page(postgresql, command
     with fpstore.create(db.target, min_count=2, partners=3) as store:
         store.insert([["tea", "jam"]] * 2, sync=True)
         store.insert([["tea"]])
-    db.sql("CREATE ROLE storefront LOGIN")
+    db.sql("CREATE ROLE page_reader LOGIN")
     for (view,) in db.sql("SELECT viewname FROM pg_views WHERE schemaname = 'public'"):
-        db.sql(f"GRANT SELECT ON {view} TO storefront")
-    url = db.target.replace("postgres@", "storefront@")
+        db.sql(f"GRANT SELECT ON {view} TO page_reader")
+    url = db.target.replace("postgres@", "page_reader@")
     for name in ("recommend", "bought-with"):
         served = command(name, url, "tea")
         assert served == command(name, db.target, "tea")

@@ -25,11 +25,16 @@ def write_files():
     write("members.csv", "member,date,product", *(f"{k},{d},{i}" for k, i, d in _LINES))
 
 
-def make_tables(db):
+def make_shop(db):
+    """Of 60 orders, a third each have the first three products, the first two, and the last."""
+    db.sql("CREATE TABLE products (id integer PRIMARY KEY, sku text, name text)")
+    db.sql("CREATE TABLE orders (id integer PRIMARY KEY, status text, created_at timestamptz)")
+    db.sql("CREATE TABLE order_lines (order_id integer, product_id integer)")
     db.sql(
-        "CREATE TABLE order_lines"
-        " (order_id integer, sku text, description text, created_at timestamp, status text)"
+        "INSERT INTO products VALUES"
+        " (1, '22423', 'Cake stand'), (2, '22699', 'Teacup'), (3, '23245', 'Cake tin'), (4, '1', 'Lamp')"
     )
-    rows = (f"({key}, '{item}', '{item.title()}', '{day}', 'paid')" for key, item, day in _LINES)
-    db.sql(f"INSERT INTO order_lines VALUES {', '.join(rows)}")
-    db.sql("CREATE TABLE products AS SELECT DISTINCT sku AS code, upper(sku) AS name FROM order_lines")
+    orders = (f"({key}, 'paid', CURRENT_TIMESTAMP)" for key in range(60))
+    lines = (f"({key}, {product})" for key in range(60) for product in ((1, 2, 3), (1, 2), (4,))[key % 3])
+    db.sql(f"INSERT INTO orders VALUES {', '.join(orders)}")
+    db.sql(f"INSERT INTO order_lines VALUES {', '.join(lines)}")

@@ -1,13 +1,14 @@
 """The reference pages name everything that is public, and links lead somewhere."""
 
 import re
+from collections import defaultdict
 
 import pytest
 
 import fpstore
 from fpstore.cli import cli
 from fpstore.model.changes import Changes
-from tests.docs.pages import PAGES, ROOT, prose, section
+from tests.docs.pages import PAGES, README, ROOT, prose, section
 
 CLI, PYTHON = ROOT / "docs" / "cli.md", ROOT / "docs" / "python.md"
 
@@ -50,12 +51,32 @@ def test_public_members_are_listed(kind, heading):
     assert {name for name in dir(kind) if not name.startswith("_")} <= names_in(section(PYTHON, heading))
 
 
+def test_the_views_have_the_columns_listed(db):
+    fpstore.create(db.target).close()
+    listed = dict(re.findall(r"^\| `(fp_\w+)` \|.*\| `(.*)` \|$", prose(ROOT / "docs" / "sql.md"), re.M))
+    query = (
+        "SELECT v.name, c.name FROM sqlite_master v, pragma_table_info(v.name) c WHERE v.type = 'view'"
+        " ORDER BY c.cid"
+        if db.is_sqlite
+        else "SELECT table_name, column_name FROM information_schema.columns ORDER BY ordinal_position"
+    )
+    found = defaultdict(list)
+    for view, column in db.sql(query):
+        if view.startswith("fp_"):
+            found[view].append(column)
+    assert found == {view: ["space", *columns.split(", ")] for view, columns in listed.items()}
+
+
+def test_the_readme_links_every_page():
+    assert {page.name for page in PAGES[1:]} <= set(re.findall(r"\(docs/(\w+\.md)\)", prose(README)))
+
+
 def anchors(page):
     headings = re.findall(r"^#+ (.*)", prose(page), re.M)
     return {re.sub(r"[^\w -]", "", re.sub(r"\]\(.*?\)", "", h)).lower().replace(" ", "-") for h in headings}
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", [*PAGES, ROOT / "CHANGELOG.md"], ids=lambda page: page.name)
 def test_relative_links_lead_somewhere(page):
     broken = []
     for link in re.findall(r"\]\((?!https?:)([^)\s]+)\)", prose(page)):
