@@ -89,8 +89,11 @@ class SqliteSession(Session):
             self.driver.executemany(statement, (parameters + row for row in rows))
 
     def insert_rows(
-        self, table: str, columns: list[str], rows: Iterable[Row], count: int, verb: str = "INSERT"
+        self, table: str, columns: list[str], rows: Iterable[Row], count: int, verb: str | None = None
     ) -> None:
+        # OR FAIL spares the journal that could undo one statement, which doubles the cost of an indexed row.
+        # An error rolls back all our work anyway. But it would overrule the clauses in a user's triggers.
+        verb = verb or ("INSERT OR FAIL" if table.startswith("fpstore_") else "INSERT")
         # Many rows in a statement go twice as fast as one.
         start, row = f"{verb} INTO {table} ({', '.join(columns)}) VALUES ", f"({'?,' * (len(columns) - 1)}?)"
         rows = iter(rows)
