@@ -47,6 +47,11 @@ def test_nothing_compiles_while_a_transaction_is_open(db, monkeypatch):
     assert set(open_transactions) == {0}
 
 
+def test_compile_leaves_nothing_for_later_commands(command):
+    assert command("compile").status == 0
+    assert command("compile").out == "the engine is already compiled\n"
+
+
 def test_threads_that_share_a_store_do_not_wait_for_each_other_in_a_circle(db):
     filled(db).close()
     engine, is_syncing = sqlalchemy.create_engine(engine_url(db)), threading.Event()
@@ -64,7 +69,8 @@ def test_threads_that_share_a_store_do_not_wait_for_each_other_in_a_circle(db):
     db.assert_exact(baskets_of("ab ab ac c d e"), 1)
 
 
-def test_ctrl_c_in_mid_statement_stays_a_keyboard_interrupt(postgresql, monkeypatch):
+@pytest.mark.parametrize("method", ["sync", "work"])
+def test_ctrl_c_in_mid_statement_stays_a_keyboard_interrupt(postgresql, monkeypatch, method):
     def interrupted(connection, generator, *_, **__):
         monkeypatch.undo()
         connection.pgconn.send_query(b"SELECT pg_sleep(0.2)")
@@ -74,7 +80,7 @@ def test_ctrl_c_in_mid_statement_stays_a_keyboard_interrupt(postgresql, monkeypa
         postgresql.insert([["d"]])
         monkeypatch.setattr(psycopg.Connection, "wait", interrupted)
         with pytest.raises(KeyboardInterrupt):
-            store.sync()
+            getattr(store, method)()
         assert store.sync().inserted == 1
 
 

@@ -34,11 +34,11 @@ class RandomShop:
     def __init__(self, db, rng, skus="abcdef"):
         self.db, self.rng, self.today = db, rng, 8
         self.writers, self._is_open = [Client(db.target), Client(db.target)], False
-        self._sizes = {"orders": 14, "products": 7, "kinds": 4, "lines": 60}
+        self._sizes = {"orders": 20, "products": 8, "kinds": 4, "lines": 70}
         self._values = {
             "status": lambda: rng.choice(["paid"] * 5 + ["cancelled", None]),
             "at": lambda: None if rng.random() < 0.05 else noon(self.today - rng.choice([-1, 0, 0, 1, 2, 5])),
-            "buyer": lambda: rng.randrange(4),
+            "buyer": lambda: rng.randrange(9),
             "country": lambda: rng.choice(["de", "fr"]),
             "sku": lambda: rng.choice([*skus, *skus, None]),
             "kind": lambda: rng.choice([*"KLMKLM", None]),

@@ -7,6 +7,9 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+from django.db.backends.sqlite3.base import DatabaseWrapper
+
 import fpstore
 from tests.docs.pages import blocks
 from tests.sources.shop import assert_baskets, triggers_are
@@ -71,6 +74,14 @@ def test_orders_lines_and_products(db, tmp_path, command):
         django("Order.objects.get(id=2).delete(); Product.objects.filter(sku='c').update(name='Tea')")
         assert_baskets(db, store, "ac cd")
         assert store.support(["Tea"]) == 2 and store.verify().problems == ()
+
+
+def test_djangos_connection_is_refused_by_name(sqlite):
+    connection = DatabaseWrapper({"NAME": sqlite.target})
+    with pytest.raises(fpstore.InputError, match="not django's DatabaseWrapper"):
+        fpstore.open(connection)
+    with fpstore.create(sqlite.target) as store, pytest.raises(fpstore.InputError, match="not django's"):
+        store.sync(connection=connection)
 
 
 def django_arguments(db):

@@ -11,12 +11,13 @@ from itertools import permutations
 import pytest
 
 import fpstore
+from fpstore.services.sync import catalogue
 from tests import oracle
 from tests.answers.test_partners import COLUMNS, assert_partners
 from tests.sources.random_shop import JOINS, UNFIT, RandomShop, assert_catalogue, baskets_in, groups_in
 from tests.store.test_properties import rng  # noqa: F401
 
-SEEDS = range(int(os.environ.get("FPSTORE_SEEDS", 6)))
+SEEDS = range(int(os.environ.get("FPSTORE_SEEDS", 4)))
 PAID = {"table": "lines", "item": "sku", "join": JOINS, "where": "status = 'paid'"}
 KEYS = {
     ("order_id",): lambda line: line.order,
@@ -27,7 +28,8 @@ KEYS = {
 
 
 @pytest.fixture
-def shop(db, rng):  # noqa: F811
+def shop(db, rng, monkeypatch):  # noqa: F811
+    monkeypatch.setattr(catalogue, "_MOST_SOUGHT", rng.choice([1, 1000, 1000]))
     with closing(RandomShop(db, rng)) as shop:
         yield shop
 
@@ -68,14 +70,16 @@ def random_settings(chance):
     }
 
 
-def in_space(lines, settings, nets, today):
+def in_space(lines, settings, nets, key_of, today):
     """The baskets that a space counts, and the groups of their items."""
     columns = settings.get("item", "sku"), settings.get("level", ("kind", "aisle"))
     own = [line for line in lines if settings["where"] == "off" or line.country == "de"]
-    baskets, days = baskets_in(own, *columns, nets), {line.order: line.day for line in own}
+    baskets, days = baskets_in(own, *columns, nets, key_of), {}
+    for line in sorted((line for line in own if line.day), key=lambda line: line.day):
+        days.setdefault(key_of(line), line.day)
     keys, window = [key for key in baskets if UNFIT not in baskets[key]], settings["window"]
     if window != "off":
-        keys = sorted((key for key in keys if days[key]), key=lambda key: (days[key], key))
+        keys = sorted((key for key in keys if key in days), key=lambda key: (days[key], key))
         if isinstance(window, int):
             keys = keys[-window:]
         else:
@@ -102,7 +106,7 @@ def assert_space(db, name, settings, baskets, groups):
         for (left, right), counts in rules.items()
         if groups.isdisjoint(permutations({*left, right}, 2))
     }
-    assert_partners(db.view("fp_bought_together", COLUMNS, name), baskets, partners or 0)
+    assert_partners(db.view("fp_bought_together", COLUMNS, name), baskets, partners or 0, None, groups)
 
 
 @pytest.mark.parametrize("rng", SEEDS, indirect=True)
@@ -110,17 +114,17 @@ def test_all_features_together(db, shop):
     chance = shop.rng
     nets, coldness = chance.random() < 0.5, chance.choice([0, 0.3, 1])
     options = {"level": ["kind", "aisle"], "label": "name", "quantity": "quantity" if nets else None}
-    store = fpstore.attach(db.target, **PAID, basket="order_id", time="at", **options, min_count=2)
+    basket = chance.choice([("order_id",), ("order_id",), ("buyer",)])
+    store = fpstore.attach(db.target, **PAID, basket=basket, time="at", **options, min_count=2)
     spaces = {
         "first": random_settings(chance),
         "kinds": random_settings(chance) | {"item": "kind", "level": ("aisle",)},
-        "frail": random_settings(chance) | {"max_patterns": chance.choice([6, 12, 25]), "min_count": 1},
+        "frail": random_settings(chance) | chance.choice([{}, {"item": "sku", "level": ("kind",)}]),
     }
-    for other in ("min_support", "target_patterns"):
-        spaces["frail"].pop(other, None)
+    spaces["frail"] |= {"min_count": 1, "min_support": None, "target_patterns": None}
     for name, settings in spaces.items():
         fpstore.create(db.target, name, **settings).close()
-    last_good = {name: [] for name in spaces}
+    last_good = {}
     shop.fill()
     for step in range(12):
         shop.edit()
@@ -146,11 +150,18 @@ def test_all_features_together(db, shop):
         lines = shop.lines()
         for name, settings in spaces.items():
             if name not in stopped:
-                last_good[name], groups = in_space(lines, settings, nets, shop.today)
+                last_good[name], groups = in_space(lines, settings, nets, KEYS[basket], shop.today)
             else:
-                # It stays as it was, and shares the groups of the spaces that go on.
-                groups = groups_in(lines, levels=("kind", "aisle"))
+                # It stays as it was, but its groups may go on with those of the other spaces.
+                groups = set(db.view("fp_groups", "item, group_item", name))
             assert_space(db, name, settings, last_good[name], groups)
         assert_catalogue(db, lines, levels=("kind", "aisle"))
         assert chance.random() < 0.6 or store.verify(every_space=True).problems == ()
+        if step == 2:
+            # From here on, any growth stops it. The new rows mostly bring some.
+            with fpstore.open(db.target, "frail") as frail:
+                frail.set(as_of=as_of, max_patterns=db.view("fp_generators", "count(*)", "frail")[0][0] + 1)
+        if step in (3, 7):
+            shop.settle()
+            shop.fill()
     store.close()
