@@ -31,10 +31,14 @@ def promising_consequents(selection: RuleSelection, supports: Mapping[Item, int]
 
 
 def derived_rules(index: ClassIndex, query: RuleQuery) -> RuleListing[Rule]:
+    return searched(index, query).listing()
+
+
+def searched(index: ClassIndex, query: RuleQuery) -> RuleSelection:
     selection = RuleSelection(query, index.transactions)
     if query.every_rule or query.needed.left or not (query.top or query.needed.right):
         selection.add(counted_rules(index, query))
-        return selection.listing()
+        return selection
     for items in promising_consequents(selection, index.item_supports):
         for item in items:
             classes = iter(index.classes_containing([item, *query.needed.anywhere]))
@@ -43,4 +47,4 @@ def derived_rules(index: ClassIndex, query: RuleQuery) -> RuleListing[Rule]:
                 if not selection.may_take(np.array([part[0].support]), np.array([index.item_supports[item]])):
                     break
                 selection.add(rules_to(index, item, part, query))
-    return selection.listing()
+    return selection

@@ -62,6 +62,12 @@ class RuleSelection:
         loses_tie = (supports < support) & (confidence == 1)
         return ~((best > key) | ((best == key) & loses_tie))
 
+    def is_closed_below(self, support: int) -> bool:
+        """Whether the top is full of rules that beat every rule with less than this support."""
+        # A commoner consequent only makes a rule's best case worse.
+        lower = np.arange(1, support)
+        return not self.may_take(lower, lower).any()
+
     def is_closed_to(self, rule: CountedRule) -> bool:
         """Whether the top is full of rules that beat this one, whatever their items."""
         if self._bar is None:

@@ -52,6 +52,29 @@ def test_the_database_finds_the_top_of_the_stored_rules(db, monkeypatch):
                 assert expected and store.rules(least, sort=sort, top=top, **options) == expected
 
 
+@pytest.mark.parametrize("kept", [None, "10%"])
+def test_the_commonest_classes_give_the_top_rules_where_no_rare_rule_can_win(db, kept, monkeypatch):
+    monkeypatch.setattr(stored_rules, "_FIRST_CLASSES", 4)
+    monkeypatch.setattr(stored_rules, "_GROWTH", 2)
+    rng = random.Random(1)
+    baskets = [[f"i{item}" for item in range(14) if rng.random() < 0.25] for _ in range(150)]
+    baskets = [basket + ["x", "y", "z"][: rng.choice([0, 0, 0, 2, 3])] for basket in baskets]
+    baskets += [["rare", "pair"]] * 9
+    index, shortcuts, search = index_of(baskets, 2), [], stored_rules._among_the_commonest
+    monkeypatch.setattr(
+        stored_rules, "_among_the_commonest", lambda *given: shortcuts.append(search(*given)) or shortcuts[-1]
+    )
+    with fpstore.create(db.target, min_count=2, min_confidence=kept) as store:
+        store.insert(baskets, sync=True)
+    for sort in stored_rules._FAVOUR_COMMON_RULES:
+        for options in ({}, {"non_redundant": True}, {"min_size": 3}, {"min_lift": 5}):
+            expected = rules_of(index, min_confidence=0.2, sort=sort, **options)
+            for top in (1, 12):
+                with fpstore.open(db.target) as store:
+                    assert store.rules(0.2, sort=sort, top=top, **options) == expected[:top]
+    assert 40 > sum(found is not None for found in shortcuts) > 20
+
+
 @pytest.mark.parametrize("max_size", [1, 2, 3])
 def test_a_size_limit_holds_for_what_is_read_off_the_classes(sqlite, max_size):
     rng = random.Random(max_size)

@@ -27,6 +27,15 @@ class _Classes:
     cost: int = 0
 
 
+def read_index(session: Session, space: Space, part: ClassPart) -> "ClassIndex":
+    from fpstore.analysis.class_index import ClassIndex
+
+    with seldom_collecting():
+        return ClassIndex(
+            views.read_classes(session, space, part), space.transactions, space.settings.max_size
+        )
+
+
 class Cache:
     def __init__(self) -> None:
         # Replaced as a whole, so that threads on different snapshots never mix their results.
@@ -47,21 +56,20 @@ class Cache:
             known[key] = built
         return built
 
+    def has_every_class(self, session: Session, space: Space) -> bool:
+        return self.get(session, space.name, "classes", _Classes).index is not None
+
     def class_index(self, session: Session, space: Space, part: ClassPart = EVERY_CLASS) -> "ClassIndex":
         """An index with at least this part of the classes.
 
         Parts are read on their own until that has cost as much as reading all, which are then kept.
         """
-        from fpstore.analysis.class_index import ClassIndex
-
         held = self.get(session, space.name, "classes", _Classes)
         if held.index:
             return held.index
         reads_all = part == EVERY_CLASS or held.cost >= space.classes
-        with seldom_collecting():
-            classes = views.read_classes(session, space, EVERY_CLASS if reads_all else part)
-            index = ClassIndex(classes, space.transactions, space.settings.max_size)
-        held.cost += len(classes) + space.classes // _SCANNED_FOR_ONE_READ
+        index = read_index(session, space, EVERY_CLASS if reads_all else part)
+        held.cost += len(index.classes) + space.classes // _SCANNED_FOR_ONE_READ
         if reads_all:
             held.index = index
         return index

@@ -6,20 +6,24 @@ from fractions import Fraction
 from typing import cast
 
 from fpstore.analysis.rule_query import DEFAULT_CONFIDENCE, CountedRule, Rule, RuleQuery
-from fpstore.analysis.rule_search import derived_rules, promising_consequents
+from fpstore.analysis.rule_search import derived_rules, promising_consequents, searched
 from fpstore.analysis.rule_selection import RuleSelection
 from fpstore.model.listing import RuleListing
 from fpstore.model.settings import as_ratio_of_counts
 from fpstore.model.threshold import MAX_COUNT
-from fpstore.services.query.cache import Cache
+from fpstore.services.query.cache import Cache, read_index
 from fpstore.storage.session import Session
 from fpstore.storage.tables import rules as stored
 from fpstore.storage.tables.groups import read_groups
 from fpstore.storage.tables.rules import RuleFilter
 from fpstore.storage.tables.spaces import Space
+from fpstore.storage.tables.views import ClassPart, commonest_supports
 
 # So many more rules than were asked for are read, since items settle ties.
 _SPARE_ROWS = 256
+# By these, or by the support that settles their many ties, a rare rule can seldom beat the common ones.
+_FAVOUR_COMMON_RULES = ("leverage", "support", "frequency", "confidence", "conviction", "certainty")
+_FIRST_CLASSES, _GROWTH = 256, 4
 
 
 def confidence_for(space: Space, asked: Fraction | None) -> Fraction:
@@ -38,6 +42,8 @@ def query_in(
 def listed(
     session: Session, space: Space, cache: Cache, query: RuleQuery, min_confidence: Fraction | None = None
 ) -> RuleListing[Rule]:
+    if found := _among_the_commonest(session, space, cache, query, min_confidence):
+        return found
     if query.every_rule or space.settings.min_confidence is None:
         return derived_rules(
             cache.class_index(session, space), query_in(session, space, query, min_confidence)
@@ -47,6 +53,28 @@ def listed(
     for wanted in _parts(session, space, selection):
         selection.add(_candidates(session, space, query, wanted))
     return selection.listing()
+
+
+def _among_the_commonest(
+    session: Session, space: Space, cache: Cache, query: RuleQuery, min_confidence: Fraction | None
+) -> RuleListing[Rule] | None:
+    """The top rules, if a small part of the classes is shown to hold them. No index orders stored rules."""
+    size, most = _FIRST_CLASSES, space.classes // (2 * _GROWTH)
+    if not query.top or query.sort not in _FAVOUR_COMMON_RULES or query.every_rule or any(query.needed):
+        return None
+    if size > most or cache.has_every_class(session, space):
+        return None
+    query, supports = (
+        query_in(session, space, query, min_confidence),
+        commonest_supports(session, space, most),
+    )
+    while size <= len(supports):
+        least = supports[size - 1]
+        selection = searched(read_index(session, space, ClassPart(least_support=least)), query)
+        if selection.is_closed_below(least):
+            return selection.listing()
+        size *= _GROWTH
+    return None
 
 
 def _parts(session: Session, space: Space, selection: RuleSelection) -> Iterator[RuleFilter]:

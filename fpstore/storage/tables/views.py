@@ -131,6 +131,12 @@ def read_patterns(session: Session, space: Space, selection: Selection, top: int
     return read_view(session, space, view, columns, rest + limit, *sought(session, selection.containing))
 
 
+def commonest_supports(session: Session, space: Space, count: int) -> list[int]:
+    """Of so many classes, descending."""
+    query = f"SELECT support FROM fp_classes WHERE space = ? ORDER BY support DESC LIMIT {count:d}"
+    return [support for (support,) in session.rows(query, space.name)]
+
+
 def count_patterns(session: Session, space: Space, selection: Selection) -> int:
     condition = selection.condition(session)
     if selection.kind == "closed" and not condition:
