@@ -82,7 +82,9 @@ class _Judge:
         for parts in RowReader(sample, options, gathered):
             names = [item.partition(OWNER_MARK)[0] for item in gathered.vocabulary]
             names = [repr(name) if "," in name else name for name in names]
-            firsts = (parts.items[parts.owners == part] for part in range(min(3, parts.count)))
+            parts = parts.summed()
+            bought = parts.amounts["quantity"][0] > 0 if "quantity" in parts.amounts else True
+            firsts = (parts.items[(parts.owners == part) & bought] for part in range(min(3, parts.count)))
             baskets = ["{" + shown(sorted({names[i] for i in ids}), 3) + "}" for ids in firsts]
             return " ".join(baskets[: max(1, _PREVIEW_CHARACTERS // max(map(len, baskets)))])
         raise origin.fault("its first rows give no basket")

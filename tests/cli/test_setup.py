@@ -56,7 +56,8 @@ def test_the_help_of_load_has_every_option_once(command):
 
 def test_order_lines_without_their_columns_are_not_mined(sqlite, command, sales):
     status, _, err = command("load", sqlite.target, sales, "--min-count", 1)
-    assert status == 2 and "--basket bill --item sku --time day for baskets like {a, b}" in err
+    assert status == 2
+    assert err.endswith("--basket bill --item sku --time day --quantity qty for baskets like {a, b} {a}\n")
     assert not Path(sqlite.target).exists()
 
 
