@@ -8,11 +8,11 @@ from typing import Any, NamedTuple
 
 import click
 
-from fpstore.cli import options
+from fpstore.cli import help, options
 from fpstore.cli.answers import itemset_filter
 from fpstore.cli.options import Place
 from fpstore.cli.output import Output, output_options, say, summary, warn
-from fpstore.cli.read_options import read_options
+from fpstore.cli.read_options import FILE_SECTIONS, LINE_SECTIONS, read_options
 from fpstore.model.changes import Changes, ClassChange
 from fpstore.model.patterns import Items, ItemsetChanges, PatternChange
 from fpstore.model.periods import UNITS, Unit
@@ -135,7 +135,17 @@ def _baskets_in(files: tuple[str, ...], reading: dict[str, Any]) -> list[list[st
     return list(baskets.values())
 
 
-@click.command("what-if")
+_WHAT_IF_SECTIONS = {
+    "Edits": ["insert", "insert_file", "delete", "delete_between", "replace", "as_of"],
+    "Another threshold": ["min_support", "min_count", "target_patterns", "max_size", "sweep"],
+    "The result": ["itemsets", "top", "format", "output"],
+    "How to read --insert-file": [
+        name for names in (LINE_SECTIONS | FILE_SECTIONS).values() for name in names
+    ],
+}
+
+
+@click.command("what-if", cls=help.SectionedCommand, sections=_WHAT_IF_SECTIONS)
 @options.place
 @click.option("--insert", multiple=True, metavar="ITEM,...", help="A new basket. Repeatable.")
 @click.option("--insert-file", multiple=True, metavar="FILE", help="New baskets, read as load does.")
@@ -173,10 +183,7 @@ def what_if(
     output: Output,
     reading: dict[str, Any],
 ) -> None:
-    """Show what a sync would change after some edits, or at another threshold. Writes nothing.
-
-    The options from --layout on say how to read --insert-file.
-    """
+    """Show what a sync would change after some edits, or at another threshold. Writes nothing."""
     if sweep is not None and (threshold or itemsets or (target_patterns, max_size) != (None, None)):
         raise click.UsageError(
             "--sweep does not go with --min-support, --min-count, --target-patterns, --max-size or --itemsets"
