@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 from fpstore.model.differential import ClosedPatterns, Gains, differential_set
-from fpstore.model.errors import PatternLimitError
+from fpstore.model.errors import FpstoreError
 from fpstore.model.listing import Listing
 from fpstore.model.patterns import Items, ItemsetChanges
 from fpstore.model.text import Labels
@@ -62,8 +62,8 @@ class Changes:
     hypothetical = False
     max_size: int | None = None
     labels: Labels | None = None
-    # The limit that stopped the space in this sync.
-    error: PatternLimitError | None = None
+    # What stopped the space in this sync: a limit, or a column that is gone.
+    error: FpstoreError | None = None
 
     def __init__(
         self, transactions: int, min_count: int, classes: int, closed_patterns: Callable[[], ClosedPatterns]

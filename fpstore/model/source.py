@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, TypedDict
 
 from fpstore.model.errors import InputError
@@ -133,10 +133,6 @@ class Source:
         if not 1 <= len(source.basket) <= MAX_KEY_COLUMNS:
             raise InputError(f"`basket` must name 1 to {MAX_KEY_COLUMNS} columns, not {len(source.basket)}")
         return source
-
-    def is_like(self, other: "Source") -> bool:
-        """Whether the two differ at most in what their spaces read."""
-        return replace(self, watched=other.watched, functions=other.functions) == other
 
     @property
     def is_attached(self) -> bool:

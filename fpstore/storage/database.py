@@ -189,7 +189,7 @@ class Database:
 
         With a connection, the work joins the caller's transaction, which only the caller can restart.
         """
-        deadline = time.monotonic() + PATIENCE_SECONDS
+        deadline, source = time.monotonic() + PATIENCE_SECONDS, self.known.source
         for tries in count():
             try:
                 if connection is not None:
@@ -200,7 +200,9 @@ class Database:
                 ) as session:
                     return work(session)
             except Busy:
-                if connection is not None or time.monotonic() > deadline:
+                # Joining once more is enough to learn of a source that has changed.
+                may_join_again = not tries and self.known.source != source
+                if (connection is not None and not may_join_again) or time.monotonic() > deadline:
                     break
                 time.sleep(random.uniform(0, min(1, 0.01 * 2 ** min(tries, 7))))
         raise StoreError(f"{self.name}: another transaction is in the way; try again")

@@ -102,7 +102,10 @@ class Session(Writer):
             yield
         except Exception:
             self.execute("ROLLBACK TO SAVEPOINT fpstore_try")
+            self.execute("RELEASE SAVEPOINT fpstore_try")
             raise
+        # Left open, each would be a subtransaction of all that follows.
+        self.execute("RELEASE SAVEPOINT fpstore_try")
 
     def start_writing(self) -> bool:
         """Take the write lock. Returns whether others may have committed since the session began."""

@@ -1,11 +1,13 @@
 """Attaching again, and many spaces."""
 
 import pytest
+import sqlalchemy
 
 import fpstore
 from fpstore.services.sync import psm
 from fpstore.storage.source.reader import SourceReader
-from tests.operations.shop import object_names
+from tests.operations.shop import engine_url, object_names
+from tests.oracle import baskets_of
 from tests.sources.shop import JOINS, add_order, assert_baskets, attach_shop, make_shop, triggers_are
 
 
@@ -49,6 +51,60 @@ def test_renamed_tables_and_columns(db):
         assert runs(db) == [*history, (2, 3)] and triggers_are(db, store, "ok")
         db.sql("UPDATE goods SET code = 'z' WHERE code = 'a'")
         assert_baskets(db, store, "zb zb zcd")
+
+
+@pytest.mark.parametrize("settings", [{"item": "products.kind"}, {"where": "products.kind = 'food'"}])
+def test_a_space_whose_own_column_is_gone_stops_alone(db, settings, command):
+    make_shop(db)
+    with attach_shop(db) as store:
+        fpstore.create(db.target, "own", **settings, min_count=1).close()
+        fpstore.create(db.target, "other", where="stock = 0").close()
+        db.sql("ALTER TABLE products RENAME kind TO sort")
+        store.drop_space("other")
+        add_order(db, 4, "b")
+        assert_baskets(db, store, "ab ab ac b")
+        outcome = command("sync", db.target)
+        assert outcome.status == 1 and "'own' stays as it was" in outcome.err and "kind" in outcome.err
+        assert [status.ok for status in store.statuses()] == [True, False]
+        assert store.verify(every_space=True).problems == ()
+
+        db.sql("ALTER TABLE products RENAME sort TO kind")
+        store.sync()
+        db.sql("UPDATE products SET kind = 'z' WHERE sku <> 'b'")
+        mended = [["z", "food"], ["z", "food"], ["z"], ["food"]] if "item" in settings else "b b b"
+        assert_baskets(db, store, mended, "own")
+
+
+@pytest.mark.parametrize(
+    "reading", [lambda name: {"item": name}, lambda name: {"item": "name", "where": f"{name} > ''"}]
+)
+def test_a_renamed_column_that_both_the_source_and_a_space_read(db, caplog, reading):
+    make_shop(db)
+    db.sql("UPDATE products SET name = sku")
+    with attach_shop(db, **reading("sku")) as store:
+        fpstore.create(db.target, "own", where="sku <> 'a' AND stock = 0", min_count=1).close()
+        history = runs(db, "own")
+        db.sql("ALTER TABLE products RENAME sku TO code")
+        attach_shop(db, **reading("code")).close()
+        assert "'own' stays as it was" in caplog.text
+        with fpstore.open(db.target, "own") as own:
+            own.set(where="code <> 'a' AND stock = 0")
+        db.sql("UPDATE products SET stock = 1 WHERE code = 'c'")
+        assert_baskets(db, store, "b b", "own")
+        assert runs(db, "own")[: len(history)] == history
+
+
+def test_the_callers_transaction_goes_on_after_another_process_attaches_again(db):
+    make_shop(db)
+    engine = sqlalchemy.create_engine(engine_url(db))
+    attach_shop(db).close()
+    with fpstore.open(engine) as store:
+        attach_shop(db, where="status = 'paid'").close()
+        with engine.begin() as connection:
+            connection.exec_driver_sql("UPDATE orders SET status = 'open' WHERE id = 1")
+            assert store.sync(connection=connection).transactions == 2
+    engine.dispose()
+    db.assert_exact(baskets_of("ab ac"), 1)
 
 
 def test_another_key(db):

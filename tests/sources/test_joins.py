@@ -234,4 +234,6 @@ def test_a_cluster_builds_from_the_joined_tables(postgresql, client):  # noqa: F
         fpstore.create(db.target, "kinds", item="kind", min_count=1, scheduler=client).close()
         db.assert_exact([["food"], ["food"], ["food", "drink"]], 1, "kinds")
         assert len(db.view("fp_labels", "item")) == len(db.view("fp_groups", "item")) == 3
+        fpstore.create(db.target, "odd", where="buyer = 'buyer 1'", min_count=1, scheduler=client).close()
+        db.assert_exact([food, [*food, "c", "kind=drink"]], 1, "odd")
         assert store.verify(every_space=True).problems == ()

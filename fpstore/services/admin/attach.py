@@ -14,7 +14,7 @@ from fpstore.services.admin.lifecycle import add_space, find_store, open_store
 from fpstore.services.state.context import Context
 from fpstore.services.sync.pending import check_settings
 from fpstore.services.sync.run import Request, sync
-from fpstore.services.sync.triggers import index_advice, install_triggers, watching_only
+from fpstore.services.sync.triggers import index_advice, install_triggers, misfits, watching_only
 from fpstore.storage import neighbours
 from fpstore.storage.session import Session
 from fpstore.storage.source import filters
@@ -62,9 +62,8 @@ def new_source(context: Context, session: Session, source: Source) -> Source | N
     head = context.head(session)
     old = head.source
     if old.is_attached:
-        source = checked_source(
-            session, replace(source, time_zone=source.time_zone or old.time_zone), head.spaces
-        )
+        source = replace(source, time_zone=source.time_zone or old.time_zone)
+        source = checked_source(session, source, _spaces_to_keep_going(session, head, source))
         # An older release, or a space that failed, leaves the triggers watching more than they must.
         narrows = source.watched != old.watched and any(s.name == context.space_name for s in head.spaces)
         if _meaning(session, source) == _meaning(session, old) and not narrows:
@@ -75,6 +74,16 @@ def new_source(context: Context, session: Session, source: Source) -> Source | N
             f" attached in another way; {refusal}"
         )
     return source
+
+
+def _spaces_to_keep_going(session: Session, head: Head, new: Source) -> list[spaces.Space]:
+    """All of them, unless a renaming has broken the source: `set` can mend a space only after that."""
+    with suppress(InputError), session.savepoint():
+        filters.check_runs(session, reader_of(session, head.source).bare_queries(), "1", None, "the source")
+        return head.spaces
+    queries = reader_of(session, checked_source(session, new)).bare_queries()
+    faults, _ = misfits(session, queries, (Selection.of(space.settings) for space in head.spaces))
+    return [space for space in head.spaces if Selection.of(space.settings) not in faults]
 
 
 def _meaning(session: Session, source: Source) -> Source:
@@ -113,11 +122,13 @@ def _attach_again(context: Context, source: Source, given: Mapping[str, Any]) ->
     for line in advice:
         log.warning(line)
     try:
-        sync(context, Request(settings=given))
+        changes = sync(context, Request(settings=given))
     except BaseException:
         with suppress(FpstoreError):
             context.database.run("note", lambda session: _switch(session, old))
         raise
+    for error in filter(None, (each.error for each in changes.values())):
+        log.warning(error)
 
 
 def _switch(session: Session, source: Source) -> None:

@@ -52,7 +52,7 @@ class Context:
             raise self.no_store()
         known = self.database.known
         expected, known.source = known.source, head.source
-        if expected is not None and expected is not head.source and not expected.is_like(head.source):
+        if expected is not None and expected is not head.source and expected != head.source:
             # It was attached anew, and this transaction has the old source's locks and time zone.
             raise Busy
         return head

@@ -14,8 +14,8 @@ from fpstore.services.sync.first_build import is_first_build
 from fpstore.services.sync.item_gc import collect_items
 from fpstore.services.sync.pending import Pending, Task
 from fpstore.services.sync.read_source import SourceRead
+from fpstore.services.sync.triggers import unreadable_spaces
 from fpstore.services.sync.write import Outcome, write
-from fpstore.storage.tables.spaces import Space
 
 
 def bring_up_to_date(
@@ -25,8 +25,12 @@ def bring_up_to_date(
     needed: str | None,
     old_row_keys: Mapping[int, Array],
 ) -> dict[str, Changes]:
-    """A space that passes a limit stops alone, unless it is the `needed` one: then the whole sync fails."""
-    session = pending.reader.session
+    """A space that passes a limit or cannot be read stops alone, but the `needed` one fails the sync."""
+    session, errors = pending.reader.session, unreadable_spaces(pending, tasks)
+    for space, failure in errors.items():
+        if space.name == needed:
+            raise failure
+    tasks = [task for task in tasks if task.space not in errors] if errors else tasks
     with seldom_collecting(), ExitStack() as stack:
         workspace, cluster = context.take_workspace(session, pending.head), None
         if context.scheduler is not None:
@@ -44,7 +48,7 @@ def bring_up_to_date(
         diffs += (cluster.read(task, workspace.item_ids) for task in remote if cluster)
 
         # 2. Apply PSM.
-        outcomes, errors = [], dict[Space, PatternLimitError]()
+        outcomes = []
         for diff in diffs:
             old = diff.task.space
             try:

@@ -1,27 +1,29 @@
 """Putting the triggers on the source, and checking that they see all that the spaces read."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
-from fpstore.model.errors import InputError
+from fpstore.model.errors import FpstoreError, InputError, StoreError
 from fpstore.model.source import Source
+from fpstore.services.sync.pending import Pending, Task
 from fpstore.storage.session import Session
 from fpstore.storage.source import filters, indexes, queue
 from fpstore.storage.source.layout import Layout
 from fpstore.storage.source.queries import Queries
 from fpstore.storage.source.reader import Selection, reader_of
 from fpstore.storage.tables import spaces
+from fpstore.storage.tables.spaces import Space
 
 
 class Unwatched(Exception):
     """A space is to read columns whose updates the triggers ignore. Commit `watch`, then try again."""
 
-    def __init__(self, selection: Selection) -> None:
-        self.selection = selection
+    def __init__(self, *selections: Selection) -> None:
+        self.selections = selections
 
     def watch(self, session: Session) -> None:
         if head := spaces.read_head(session):
-            source = watching(session, reader_of(session, head.source).fresh_queries(), [self.selection])
+            source = watching(session, reader_of(session, head.source).fresh_queries(), self.selections)
             spaces.save_source(session, source)
             install_triggers(session, source)
 
@@ -42,6 +44,41 @@ def check_selection(session: Session, source: Source, selection: Selection) -> N
             raise Unwatched(selection)
         if wider != source:
             spaces.save_source(session, wider)
+
+
+def misfits(
+    session: Session, queries: Queries, selections: Iterable[Selection]
+) -> tuple[dict[Selection, InputError], list[Selection]]:
+    """Those that cannot be read from the tables as they are now, and those that read unwatched columns."""
+    faults, unwatched = {}, []
+    for selection in filter(any, dict.fromkeys(selections)):
+        try:
+            with session.savepoint():
+                if watching(session, queries, [selection]) != queries.source:
+                    unwatched.append(selection)
+        except InputError as error:
+            faults[selection] = error
+    return faults, unwatched
+
+
+def unreadable_spaces(pending: Pending, tasks: Sequence[Task]) -> dict[Space, FpstoreError]:
+    """A column or function that only some spaces read may have gone, or come back."""
+    doubted = [task for task in tasks if pending.has_unqueued_changes or task.space.last_error]
+    if not doubted:
+        return {}
+    session, selections = pending.reader.session, [Selection.of(task.settings) for task in doubted]
+    faults, unwatched = misfits(session, pending.reader.queries, selections)
+    if unwatched and not session.is_joined:
+        raise Unwatched(*unwatched)
+    faults |= dict.fromkeys(unwatched, InputError("it needs one sync outside your transaction"))
+    return {
+        task.space: StoreError(
+            f"the space {task.space.name!r} stays as it was until set or the tables change:"
+            f" {faults[selection]}"
+        )
+        for task, selection in zip(doubted, selections, strict=True)
+        if selection in faults
+    }
 
 
 def watching(session: Session, queries: Queries, selections: Iterable[Selection]) -> Source:
