@@ -136,7 +136,8 @@ BEGIN
             SELECT f.consequent, r.*
             FROM fitting f, LATERAL (
                 SELECT antecedent, consequent, support, antecedent_support, consequent_support FROM fp_stored_rules
-                WHERE space = fp_offers.space AND antecedent = f.antecedent || f.consequent OFFSET 0
+                WHERE space = fp_offers.space AND antecedent = f.antecedent || f.consequent
+                  AND (consequent > f.consequent COLLATE "C" OR consequent NOT IN (SELECT item FROM cart)) OFFSET 0
             ) AS r
             WHERE (f.consequent IN (SELECT item FROM cart)) IS TRUE AND f.consequent > f.last COLLATE "C"
         ),

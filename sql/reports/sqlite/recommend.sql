@@ -17,6 +17,7 @@ fitting (last, antecedent, item, support, antecedent_support, consequent_support
     FROM fitting f CROSS JOIN fp_stored_rules r
     WHERE f.item > f.last AND f.item IN cart
       AND r.space = (SELECT space FROM asked) AND r.antecedent = json_insert(f.antecedent, '$[#]', f.item)
+      AND (r.consequent > f.item OR r.consequent NOT IN cart)
 ),
 evidence (item, antecedent, support, antecedent_support, consequent_support, is_partner) AS (
     SELECT p.partner, json_array(p.item), p.support, p.item_support, p.partner_support, 1
