@@ -83,18 +83,20 @@ SELECT s.name AS space, own.item, other.item AS partner, {{ "entry.key + 1" if s
        entry.value >> 32 AS support, own.support AS item_support, other.support AS partner_support,
        CAST(entry.value >> 32 AS double precision) / own.support AS confidence,
        CAST((entry.value >> 32) * s.transactions AS double precision) / (own.support * other.support) AS lift
-FROM fpstore_spaces s
-{{ THEN_JOIN }} fpstore_partners own ON own.space_id = s.space_id
 {% if sqlite %}
+FROM fpstore_spaces s
+CROSS JOIN fpstore_partners own ON own.space_id = s.space_id
 CROSS JOIN json_each(own.entries) AS entry
 CROSS JOIN fpstore_partners other
 WHERE entry.key < s.partners AND other.space_id = own.space_id AND other.item_id = entry.value & {{ SPACE_IDS - 1 }};
 {% else %}
+{# OFFSET makes each of these one look-up, whatever the statistics say, and leaves no join order to plan. #}
+FROM fpstore_partners own
+CROSS JOIN LATERAL (SELECT name, partners, transactions FROM fpstore_spaces WHERE space_id = own.space_id OFFSET 0) AS s
 CROSS JOIN unnest(own.entries[1:s.partners]) WITH ORDINALITY AS entry (value, rank)
-{# OFFSET makes each partner one look-up, whatever the statistics say, and halves the planning. #}
 CROSS JOIN LATERAL (
     SELECT item, support FROM fpstore_partners
-    WHERE space_id = own.space_id AND item_id = entry.value & {{ SPACE_IDS - 1 }} OFFSET 0
+    WHERE space_id = own.space_id AND item_id = CAST(entry.value & {{ SPACE_IDS - 1 }} AS integer) OFFSET 0
 ) AS other;
 {% endif %}
 
