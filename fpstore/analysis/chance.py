@@ -69,9 +69,10 @@ class Chance:
         names: Mapping[int, str],
         members: Mapping[int, Collection[int]],
         common: Integers,
+        uncounted: Collection[int] = (),
     ) -> None:
-        """`members` has the items and narrower groups in each group. A basket's size counts neither groups
-        nor its attributes.
+        """`members` has the items and narrower groups in each group. A basket's size counts no groups, none
+        of its attributes and no `uncounted` items.
         """
         item_count, owners = (
             max(names, default=0) + 1,
@@ -79,7 +80,7 @@ class Chance:
         )
         self.is_product = is_product = np.ones(item_count, np.bool_)
         self._attributes = basket_attributes(names, items, owners)
-        is_product[[*members, *self._attributes]] = False
+        is_product[[*members, *self._attributes, *uncounted]] = False
         products = np.bincount(owners[is_product[items]], minlength=len(sizes))
         starts, bands = np.unique(np.searchsorted(_BAND_STARTS, products, "right"), return_inverse=True)
         self.bands, self.band_count = bands.astype(np.int32), len(starts)

@@ -122,6 +122,18 @@ def test_a_bundle_is_one_row_and_two_bundles_are_not_a_third(sqlite):
         assert store.shortlist() == store.shortlist(avoiding=True) == []
 
 
+@pytest.mark.parametrize("typical_size", [1.5, 3])
+def test_bundles_that_swell_many_baskets_make_no_other_findings(sqlite, typical_size):
+    sales = independent_sales(4, count=30_000, typical_size=typical_size)
+    bundles = {tuple(items) for items in ("abc", "def", "ghi", "jkl")}
+    for number, items in enumerate(sorted(bundles)):
+        plant(sales, items, 0.1, 50 + number)
+    plant(sales, ("i10", "i11"), 0.015, 60)
+    sales += [Sale(0, {"card", "shirt"})] * 600
+    with loaded(sqlite.target, sales, customers=False) as store:
+        assert itemsets(store.shortlist(None)) == {*bundles, ("i10", "i11"), ("card", "shirt")}
+
+
 def test_groups_and_attributes_make_no_findings_of_their_own(db):
     sales = independent_sales(4, typical_size=1.5)
     plant(sales, ["i20", "i21"], 0.03, 50)

@@ -1,7 +1,7 @@
 """Testing which itemsets meet more often than chance would have them, and which pairs less often."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from itertools import combinations, compress, groupby
 from math import comb
 from typing import NamedTuple
@@ -21,6 +21,8 @@ FEWEST_BASKETS, _FEWEST_CASES = 5, 3
 MOST_ITEMS, _ALWAYS_TESTED = 6, 3
 # An item brings another along if that is in this share of its baskets, beyond chance.
 _COMPANIONS_SHARE = 0.25
+# Chance gives any weighted p below this in at most that share of all runs.
+_SURE = 0.01
 _PARTS_AT_A_TIME, _PAIRS_AT_A_TIME = 1 << 17, 1 << 20
 
 
@@ -31,9 +33,13 @@ class Tested(NamedTuple):
     q_values: Floats
 
 
-def together(sample: Sample, chance: Chance, itemsets: list[Ids], item_count: int) -> Tested:
-    """`item_count` is how many items the itemsets could have been made from."""
-    tests = _tests_by_size(Counter(map(len, itemsets)), item_count)
+def together(
+    sample: Sample, chance_without: Callable[[Collection[int]], Chance], itemsets: list[Ids], item_count: int
+) -> Tested:
+    """`chance_without` leaves some items out of the baskets' sizes. `item_count` is how many items the
+    itemsets could have been made from.
+    """
+    chance, tests = chance_without(()), _tests_by_size(Counter(map(len, itemsets)), item_count)
     tested: list[Ids] = []
     results, links = [np.zeros((3, 0))], set[Ids]()
     for size, alike in groupby(sorted(itemsets, key=len), len):
@@ -46,7 +52,24 @@ def together(sample: Sample, chance: Chance, itemsets: list[Ids], item_count: in
                 links.update(combinations(items, 2))
         tested += wanted
     supports, expected, weighted_p = np.concatenate(results, axis=1)
+    # A bundle makes a small basket look large, so that all other items seem to gather in the rest.
+    bundles = _bundles(sample, compress(zip(tested, supports - expected, strict=True), weighted_p < _SURE))
+    if bundles:
+        chance = chance_without(set().union(*bundles.values()))
+        hopeful = [row for row in np.flatnonzero(q_values(weighted_p) < 1) if tested[row] not in bundles]
+        for size, rows in groupby(hopeful, lambda row: len(tested[row])):
+            places = list(rows)
+            for batch in _batches(len(places), size):
+                p = _test_splits(sample, chance, [tested[row] for row in places[batch]])[2]
+                weighted_p[places[batch]] = np.maximum(weighted_p[places[batch]], p * tests[size])
     return Tested(tested, supports, expected, q_values(weighted_p))
+
+
+def _bundles(sample: Sample, extra_baskets: Iterable[tuple[Ids, float]]) -> dict[Ids, list[int]]:
+    """The itemsets to which some of their items owe a large share of their baskets, with those items."""
+    least = (_COMPANIONS_SHARE * sample.sums.supports).tolist()
+    owing = ((items, [item for item in items if extra >= least[item]]) for items, extra in extra_baskets)
+    return {items: own for items, own in owing if own}
 
 
 def _is_linked(itemset: Ids, links: set[Ids]) -> bool:

@@ -1,6 +1,8 @@
 """From baskets and classes in memory to the findings among them."""
 
 from collections.abc import Iterable, Mapping
+from functools import partial
+from math import comb
 
 import numpy as np
 
@@ -30,13 +32,15 @@ def findings(
     if len(common) < 2 or largest < 2:
         return [], 0
     hierarchy = Hierarchy(groups, {name: item for item, name in names.items()})
-    chance = Chance(sample.baskets.items, sample.baskets.sizes, names, hierarchy.members, common)
+    chance_without = partial(
+        Chance, sample.baskets.items, sample.baskets.sizes, names, hierarchy.members, common
+    )
     if avoiding:
-        tested, count = apart(sample, chance, common, hierarchy.relates), len(common) * (len(common) - 1) // 2
+        tested, count = apart(sample, chance_without(()), common, hierarchy.relates), comb(len(common), 2)
     else:
         ids = {names[item]: item for item in sorted(common.tolist(), key=lambda i: (supports[i], names[i]))}
         class_of = candidates((each for each in classes if each.support >= floor), ids, hierarchy, largest)
-        tested, count = together(sample, chance, list(class_of), len(common)), len(class_of)
+        tested, count = together(sample, chance_without, list(class_of), len(common)), len(class_of)
     passed = {tested.itemsets[row]: row for row in np.flatnonzero(tested.q_values <= alpha).tolist()}
     kept = (
         passed if avoiding else telling({ids: tested.supports[row] for ids, row in passed.items()}, class_of)
