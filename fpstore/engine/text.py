@@ -1,7 +1,7 @@
 """Many itemsets to and from array literals, without a Python object for each item."""
 
 import secrets
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -39,12 +39,12 @@ def literals(
     return str(out.data[:end], "utf-8").split("\0")[:-1]
 
 
-def numbered_values(arrays: Sequence[bytes] | Sequence[str]) -> tuple[Itemsets, list[Any]] | None:
-    """Flat JSON arrays as places in a list of their values. None if one is anything else."""
-    joined = b"\0".join([*arrays, b""]) if isinstance(arrays[0], bytes) else "\0".join([*arrays, ""]).encode()
-    most = joined.count(b",") + len(arrays)
+def numbered_values(arrays: bytes, count: int) -> tuple[Itemsets, list[Any]] | None:
+    """Flat JSON arrays between NULs, as places in a list of their values. None if one is anything else."""
+    joined = arrays + b"\0"
+    most = joined.count(b",") + count
     slots, starts = np.zeros(power_of_two(most + most // 8), np.int32), np.empty(most + 1, np.int64)
-    items, offsets = np.empty(most, np.int32), np.empty(len(arrays) + 1, np.int64)
+    items, offsets = np.empty(most, np.int32), np.empty(count + 1, np.int64)
     text, spelled = np.frombuffer(joined, np.uint8), np.empty(len(joined), np.uint8)
     distinct = number_values(text, HASH_SEED, slots, spelled, starts, items, offsets)
     if distinct < 0:

@@ -46,6 +46,14 @@ def item_text(item: object) -> str:
     return str(item)
 
 
+def check_texts(items: list[str]) -> None:
+    """Like `item_text` on each, but quick where all are plain."""
+    whole = "".join(items)
+    if not whole.isascii() or "\0" in whole or max(map(len, items), default=0) > MAX_ITEM_LENGTH:
+        for item in items:
+            item_text(item)
+
+
 def is_missing(item: object) -> bool:
     """None and NaN, with which frames pad short rows, are no item. Nor are pandas' NA and NaT."""
     if isinstance(item, Real):
@@ -54,13 +62,12 @@ def is_missing(item: object) -> bool:
 
 
 def _texts(items: list[Any]) -> list[str]:
-    """A short basket of integers, or of plain text, is checked as a whole: that is several times faster."""
+    """A basket of integers, or of text, is checked as a whole: that is several times faster."""
     kinds = set(map(type, items))
     if kinds == {str} or kinds == {int}:
         texts = items if str in kinds else list(map(str, items))
-        whole = "".join(texts)
-        if len(whole) <= MAX_ITEM_LENGTH and whole.isascii() and "\0" not in whole:
-            return texts
+        check_texts(texts)
+        return texts
     return [item_text(item) for item in items if not is_missing(item)]
 
 

@@ -78,7 +78,7 @@ def test_the_tokenizer_reads_what_json_does_or_declines():
             text, at = texts[which], rng.randrange(len(texts[which]) + 1)
             put = rng.choice(["", *'[],"\\ \0\n{1', "]\0["])
             texts[which] = text[:at] + put + text[at + rng.choice([0, 1, 99]) :]
-        if numbered := numbered_values([text.encode() for text in texts]):
+        if numbered := numbered_values("\0".join(texts).encode(), len(texts)):
             itemsets, found = numbered
             assert [[found[n] for n in row] for row in itemsets.tolist()] == list(map(json.loads, texts))
             mangled += is_mangled

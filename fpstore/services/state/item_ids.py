@@ -12,7 +12,7 @@ import numpy as np
 from fpstore.engine.arrays import Itemsets, distinct
 from fpstore.engine.difference import Namer
 from fpstore.engine.text import literals
-from fpstore.model.baskets import item_text
+from fpstore.model.baskets import check_texts, item_text
 from fpstore.model.patterns import Items
 from fpstore.storage.session import Session
 from fpstore.storage.tables import items as item_rows
@@ -48,7 +48,8 @@ class ItemIds:
         """Gives new items their ids."""
         with suppress(KeyError):
             return list(map(self._ids.__getitem__, names))
-        unknown = list(map(item_text, dict.fromkeys(filterfalse(self._ids.__contains__, names))))
+        unknown = list(dict.fromkeys(filterfalse(self._ids.__contains__, names)))
+        check_texts(unknown)
         found = item_rows.ids_of(session, unknown) if self._saved_size else {}
         self._ids.update(found)
         self._names.update(zip(found.values(), found, strict=True))

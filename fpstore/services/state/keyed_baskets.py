@@ -15,6 +15,7 @@ from fpstore.model.baskets import MAX_BASKET_ITEMS, text_basket
 from fpstore.model.errors import InputError
 from fpstore.model.source import Key
 from fpstore.model.window import Span, Window
+from fpstore.storage.sqlite.bulk_read import Bulk
 from fpstore.storage.tables.block_format import NO_TIME, Stored, key_array
 from fpstore.storage.writes import Row
 
@@ -101,10 +102,23 @@ def parse_baskets(rows: Sequence[Row], encode: Encoder, set_aside: dict[Key, str
 def _parse_clean(rows: Sequence[Row], encode: Encoder) -> Baskets | None:
     """All at once; None if any basket needs a closer look."""
     keys, texts, times = zip(*rows, strict=True)
-    numbered = numbered_values(texts)
+    arrays = b"\0".join(texts) if isinstance(texts[0], bytes) else "\0".join(texts).encode()
+    itemsets = _itemsets(arrays, len(rows), encode)
+    return itemsets and Baskets.of(keys, times, itemsets)
+
+
+def parse_bulk(bulk: Bulk, encode: Encoder) -> Baskets | None:
+    """None if any basket needs a closer look."""
+    itemsets = _itemsets(bulk.items, bulk.size, encode)
+    keys, times = (np.fromstring(numbers, np.int64, sep=",") for numbers in (bulk.keys, bulk.times))
+    return itemsets and Baskets(keys, times, itemsets, np.full(bulk.size, NO_SLOT))
+
+
+def _itemsets(arrays: bytes, count: int, encode: Encoder) -> Itemsets | None:
+    numbered = numbered_values(arrays, count)
     if numbered and numbered[0].sizes.max() <= MAX_BASKET_ITEMS:
         with suppress(InputError):
-            return Baskets.of(keys, times, encode(*numbered))
+            return encode(*numbered)
     return None
 
 

@@ -3,7 +3,7 @@
 Nothing here changes a table or an engine.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import chain, islice
@@ -15,7 +15,7 @@ from fpstore.engine.kernels.layout import Array
 from fpstore.model.errors import InputError
 from fpstore.model.source import Key
 from fpstore.services.state.context import Progress
-from fpstore.services.state.keyed_baskets import NONE, Admission, Baskets
+from fpstore.services.state.keyed_baskets import NONE, Admission, Baskets, Encoder, parse_bulk
 from fpstore.services.state.workspace import Workspace
 from fpstore.services.sync import windows
 from fpstore.services.sync.basket_diff import BasketDiff, basket_diff
@@ -24,6 +24,7 @@ from fpstore.services.sync.first_build import FirstBuild, PackedBuild, in_chunks
 from fpstore.services.sync.pending import Pending, Task
 from fpstore.storage.session import ROWS_AT_A_TIME
 from fpstore.storage.source.reader import Selection
+from fpstore.storage.sqlite.bulk_read import can_read_in_bulk, in_bulk
 from fpstore.storage.tables import blocks
 from fpstore.storage.tables.block_format import key_array
 from fpstore.storage.tables.spaces import Space
@@ -138,10 +139,22 @@ class SourceRead:
         return diff
 
     def _whole_source(self, task: Task, set_aside: dict[Key, str]) -> Iterator[Baskets]:
+        reader, selection = self.pending.reader, Selection.of(task.settings)
+
+        def row_by_row(condition: str | None = None) -> Iterator[Baskets]:
+            for (rows,) in reader.everything([selection], condition, earliest([task])):
+                yield self._parse(task, rows, set_aside)
+
+        parts: Iterable[Baskets] = row_by_row()
+        if not (selection.where or task.settings.window) and can_read_in_bulk(reader):
+            parts = (
+                parse_bulk(bulk, self._encode) or Baskets.joined(list(row_by_row(bulk.condition)))
+                for bulk in in_bulk(reader)
+            )
         done = 0
-        for (rows,) in self.pending.reader.everything([Selection.of(task.settings)], since=earliest([task])):
-            yield self._parse(task, rows, set_aside)
-            self.progress("Reading baskets", done := done + len(rows), None)
+        for part in parts:
+            yield part
+            self.progress("Reading baskets", done := done + part.size, None)
 
     def compare_everything(
         self, tasks: Sequence[Task], only_newest: bool = True
@@ -194,8 +207,11 @@ class SourceRead:
         return [row for row in rows if row[0] not in replaced]
 
     def _parse(self, task: Task, rows: Sequence[Row], set_aside: dict[Key, str]) -> Baskets:
-        encode = partial(self.workspace.item_ids.encode, self.pending.reader.session)
-        return admission_of(self.pending, task).parse(rows, encode, set_aside)
+        return admission_of(self.pending, task).parse(rows, self._encode, set_aside)
+
+    @property
+    def _encode(self) -> Encoder:
+        return partial(self.workspace.item_ids.encode, self.pending.reader.session)
 
     def _diff(self, task: Task, differing: Differing, set_aside: dict[Key, str]) -> BasketDiff | None:
         session = self.pending.reader.session

@@ -5,6 +5,7 @@ A statement whose result nobody reads can be *held back*, to travel with the nex
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from functools import lru_cache
 from itertools import accumulate, chain, count
 from typing import Any
@@ -47,11 +48,22 @@ class PostgresqlSession(Session):
         # Is told if the next statement finds no table.
         self.on_missing_table: Callable[[psycopg.Error], None] | None = None
         self._holds_writes = self._has_answered = False
+        self._ahead: Future[Any] | None = None
+
+    def wait_until_idle(self) -> None:
+        """For the fetch that a stream has sent ahead."""
+        if self._ahead:
+            wait([self._ahead])
+            self._ahead = None
+
+    def _cursor(self) -> psycopg.RawCursor[Row]:
+        self.wait_until_idle()
+        return psycopg.RawCursor(self.driver, row_factory=psycopg.rows.tuple_row)
 
     def execute(self, sql: str, *parameters: Any, binary: bool = False) -> Any:
         if self.held and (binary or not all(map(_is_short, parameters))):
             self.send_held()
-        cursor = psycopg.RawCursor(self.driver, row_factory=psycopg.rows.tuple_row)
+        cursor = self._cursor()
         if self.held:
             sql, parameters, self.held = ";\n".join([*self.held, self._bound(sql, parameters)]), (), []
         explain, self.on_missing_table = self.on_missing_table, None
@@ -80,6 +92,7 @@ class PostgresqlSession(Session):
         return "".join(chain.from_iterable(pieces))
 
     def send_held(self) -> None:
+        self.wait_until_idle()
         if self.held:
             self.execute(self.held.pop())
 
@@ -94,10 +107,18 @@ class PostgresqlSession(Session):
         name = f"fpstore_{next(_cursor_numbers)}"
         self.held.append("SET LOCAL cursor_tuple_fraction = 1")
         self.execute(f"DECLARE {name} NO SCROLL CURSOR FOR {sql}", *parameters)
-        while rows := self.binary_rows(f"FETCH {ROWS_AT_A_TIME} FROM {name}"):
+        fetch = f"FETCH {ROWS_AT_A_TIME} FROM {name}"
+        rows = self.binary_rows(fetch)
+        # The server reads the next part while the caller works on this one.
+        with ThreadPoolExecutor(1, "fpstore") as fetcher:
+            while len(rows) == ROWS_AT_A_TIME:
+                self._ahead = ahead = fetcher.submit(
+                    self._cursor().execute, fetch, prepare=False, binary=True
+                )
+                yield rows
+                rows = ahead.result().fetchall()
+        if rows:
             yield rows
-            if len(rows) < ROWS_AT_A_TIME:
-                break
         self.execute(f"CLOSE {name}")
 
     def among(self, sql: str, values: Sequence[Any], *parameters: Any) -> list[Row]:
@@ -108,8 +129,11 @@ class PostgresqlSession(Session):
 
     def apply(self, writes: Writes) -> None:
         self._holds_writes = True
+        # Our rows are found by their keys, but with no statistics yet the planner would read whole tables.
+        self.held.append("SET LOCAL enable_seqscan = off")
         try:
             super().apply(writes)
+            self.held.append("SET LOCAL enable_seqscan TO DEFAULT")
         finally:
             self._holds_writes = False
 

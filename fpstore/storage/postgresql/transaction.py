@@ -92,6 +92,7 @@ class PostgresqlTransaction(Transaction):
 
     def finish(self, commit: bool) -> None:
         session = self.session
+        session.wait_until_idle()
         if commit:
             if self._is_begun:
                 session.execute("COMMIT")
@@ -101,7 +102,7 @@ class PostgresqlTransaction(Transaction):
             session.driver.rollback()
 
     def prepare_to_join(self, mode: Mode) -> None:
-        names = [*_SETTINGS, "search_path", "cursor_tuple_fraction"]
+        names = [*_SETTINGS, "search_path", "cursor_tuple_fraction", "enable_seqscan"]
         calls = ", ".join(f"current_setting('{name}')" for name in ["transaction_isolation", *names])
         isolation, *values = self.session.rows(f"SELECT {calls}")[0]
         self._callers = dict(zip(names, values, strict=True))
