@@ -8,6 +8,8 @@ import pytest
 
 import fpstore
 from fpstore.services.sync import first_build, windows, write_tidlists
+from fpstore.storage.postgresql import statements
+from fpstore.storage.sqlite import bulk_read
 from fpstore.storage.tables.block_format import NO_TIME, Stored, decode, encode, key_array
 
 
@@ -75,4 +77,23 @@ def test_a_first_build_of_several_chunks_is_packed_as_it_is_read(db, monkeypatch
         db.assert_exact([basket for basket, day in rows if 5 <= day <= 20], 10)
         store.sync(as_of="2020-01-27")
         db.assert_exact([basket for basket, day in rows if 12 <= day <= 27], 10)
+        assert store.verify().problems == ()
+
+
+@pytest.mark.parametrize("count", [0, 7, 20, 23])
+def test_a_source_is_read_in_parts_whatever_its_keys(db, monkeypatch, count):
+    for module in (bulk_read, statements):
+        monkeypatch.setattr(module, "ROWS_AT_A_TIME", 5)
+    rng = random.Random(count)
+    tids = [-(2**63), 2**63 - 1, *rng.sample(range(-50, 50), 21)][:count]
+    baskets = {tid: rng.sample("abcé", rng.randint(0, 3)) for tid in tids}
+    unfit = {tid: ["x" * 501] for tid in tids[5:6]}
+    with fpstore.create(db.target, min_count=2) as store:
+        for tid, items in (baskets | unfit).items():
+            db.sql(
+                "INSERT INTO transactions (tid, items, occurred_at) VALUES (?, ?, NULL)", tid, db.array(items)
+            )
+        store.sync()
+        db.assert_exact([items for tid, items in baskets.items() if tid not in unfit], 2)
+        assert [tid for (tid,) in db.view("fp_set_aside", "basket")] == list(unfit)
         assert store.verify().problems == ()

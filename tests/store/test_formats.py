@@ -10,11 +10,16 @@ import fpstore
 from fpstore.storage.tables.schema import VERSION_TABLE
 from tests import oracle
 from tests.fixtures.write import FOLDER
+from tests.sources import shop
 
 
-def restore(db, number, folder=FOLDER):
+def released(name):
+    return sorted(int(path.name.split(".")[0].rpartition("-")[2]) for path in FOLDER.glob(f"{name}-*.sql.xz"))
+
+
+def restore(db, number, folder=FOLDER, name="format"):
     data = lzma.decompress(
-        (folder / f"format-{number}.{'sqlite' if db.is_sqlite else 'sql'}.xz").read_bytes()
+        (folder / f"{name}-{number}.{'sqlite' if db.is_sqlite else 'sql'}.xz").read_bytes()
     )
     if db.is_sqlite:
         Path(db.target).write_bytes(data)
@@ -39,10 +44,13 @@ def shape(db):
 
 
 def everything_shown(db):
-    views = ("classes", "generators", "border", "runs", "changes", "labels", "set_aside", "rules")
-    status = "space, version, transactions, min_count, classes, pending"
-    queries = [f"SELECT {status} FROM fp_status", *(f"SELECT * FROM fp_{name}" for name in views)]
-    return [sorted(map(repr, db.sql(query))) for query in queries]
+    """Less the columns of names that format 2 adds at the end."""
+    views = {"classes": 6, "border": 4, "changes": 7, "rules": 10}
+    views |= dict.fromkeys(["generators", "runs", "labels", "set_aside"])
+    shown = [[row[:width] for row in db.sql(f"SELECT * FROM fp_{name}")] for name, width in views.items()]
+    status = db.sql("SELECT space, version, transactions, min_count, classes FROM fp_status")
+    queued = db.sql("SELECT basket FROM fpstore_queue WHERE basket IS NOT NULL")
+    return [sorted(map(repr, rows)) for rows in (status, queued, *shown)]
 
 
 def test_the_migrations_arrive_at_the_schema(db):
@@ -63,9 +71,10 @@ def test_an_upgrade_keeps_what_the_views_show_and_the_users_own_views(db):
     db.sql("CREATE VIEW mine AS SELECT r.*, s.version FROM fp_rules r JOIN fp_status s USING (space)")
     if db.is_sqlite:
         db.sql("CREATE VIEW broken AS SELECT * FROM gone")
-    before = everything_shown(db), sorted(db.sql("SELECT * FROM mine"))
+    mine = "SELECT antecedent, consequent, support, version FROM mine ORDER BY 1, 2, 3"
+    before = everything_shown(db), db.sql(mine)
     with fpstore.open(db.target) as store:
-        assert (everything_shown(db), sorted(db.sql("SELECT * FROM mine"))) == before
+        assert (everything_shown(db), db.sql(mine)) == before
         assert before[1]
         db.sql(show_rules_from(1))
         assert store.changes(since=1).itemsets().retainers
@@ -101,7 +110,7 @@ def test_an_upgrade_keeps_readers_grants_and_closes_what_default_privileges_open
     assert postgresql.sql(query, anon) == []
 
 
-@pytest.mark.parametrize("number", sorted(int(path.name[7]) for path in FOLDER.glob("*.sql.xz")))
+@pytest.mark.parametrize("number", released("format"))
 def test_a_released_format_opens_syncs_and_verifies(db, number):
     restore(db, number)
     assert db.value("SELECT count(*) FROM fpstore_queue")
@@ -121,3 +130,20 @@ def test_a_released_format_opens_syncs_and_verifies(db, number):
     for space in ("default", "last"):
         with fpstore.open(db.target, space) as store:
             assert store.verify().problems == ()
+
+
+@pytest.mark.parametrize("number", released("shop"))
+def test_a_released_shop_opens_syncs_and_verifies(db, number):
+    restore(db, number, name="shop")
+    shop.add_order(db, 42, "bc")
+    with fpstore.open(db.target) as store:
+        store.sync()
+        assert store.verify(every_space=True).problems == ()
+        min_count = store.status().min_count
+    baskets = {}
+    lines = f"SELECT order_id, sku, kind FROM lines JOIN {' JOIN '.join(shop.JOINS)} WHERE status = 'paid'"
+    for order, sku, kind in db.sql(lines):
+        baskets.setdefault(order, set()).update([sku, f"kind={kind}"])
+    db.assert_exact(list(baskets.values()), min_count)
+    assert ("d", "Soup") in db.view("fp_labels", "item, label")
+    assert db.view("fp_bought_together", "item") and db.view("fp_status", "transactions", "kinds") == [(41,)]

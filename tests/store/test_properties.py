@@ -104,7 +104,8 @@ def test_what_if_matches_brute_force_and_writes_nothing(db, rng):
         store.insert(draw(30), sync=True)
     synced = list(db.baskets().values())
     db.insert(draw(rng.choice([0, 3])))
-    stored = db.sql("SELECT * FROM fpstore_store"), db.sql("SELECT * FROM fp_status")
+    own_rows = [f"SELECT * FROM fpstore_{name}" for name in ("store", "spaces", "queue")]
+    stored = list(map(db.sql, own_rows))
     with fpstore.open(db.target) as store:
         for _ in range(6):
             baskets, threshold = db.baskets(), rng.choice([{"min_support": "25%"}, random_threshold(rng, 30)])
@@ -117,7 +118,7 @@ def test_what_if_matches_brute_force_and_writes_nothing(db, rng):
             assert oracle.as_changes(changes) == oracle.changes(synced, 8, after, min_count)
             winners = oracle.frequent(after, min_count).keys() - oracle.frequent(synced, 8).keys()
             assert {frozenset(row.items) for row in changes.itemsets().winners} == winners
-        assert (db.sql("SELECT * FROM fpstore_store"), db.sql("SELECT * FROM fp_status")) == stored
+        assert list(map(db.sql, own_rows)) == stored
         store.insert([["y", "a"]], sync=True)
         baskets = list(db.baskets().values())
         db.assert_exact(baskets, oracle.min_count_for(baskets, "25%"))

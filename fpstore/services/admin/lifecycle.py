@@ -8,6 +8,7 @@ from fpstore.model.source import Source
 from fpstore.services.admin import new_store
 from fpstore.services.state.context import Context
 from fpstore.services.sync.run import Request, narrow_triggers, sync
+from fpstore.services.sync.triggers import install_triggers
 from fpstore.storage import migrate
 from fpstore.storage.database import is_refused
 from fpstore.storage.session import Session
@@ -29,6 +30,10 @@ def _find_store(context: Context) -> Head | None:
     found = context.database.run("read", migrate.stored_format)
     if 0 < found < migrate.FORMAT:
         context.database.run("install", migrate.upgrade)
+        with suppress(FpstoreError):  # The old ones still queue, and the next sync will say what is wrong.
+            context.database.run(
+                "write", lambda session: install_triggers(session, context.head(session).source)
+            )
     head = context.database.run("read", spaces.read_head) if found else None
     context.database.known.source = head.source if head else None
     return head
