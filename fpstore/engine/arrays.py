@@ -109,11 +109,17 @@ class Batch(NamedTuple):
 NO_BASKETS = Batch(Itemsets(np.zeros(0, np.int32), np.zeros(1, np.int64)), np.zeros(0, np.int64))
 
 
+class OwnBatch(Batch):
+    """One that nothing else refers to, so that indexing it may use up its items."""
+
+    __slots__ = ()
+
+
 class BatchBuilder:
     """Joins arriving baskets as they come. Its arrays grow in place, so nothing is held twice."""
 
     def __init__(self) -> None:
-        self.batch = Batch(Itemsets(np.zeros(0, np.int32), np.zeros(1, np.int64)), np.zeros(0, np.int64))
+        self.batch = OwnBatch(Itemsets(np.zeros(0, np.int32), np.zeros(1, np.int64)), np.zeros(0, np.int64))
         self.rows = self.cells = 0
 
     @classmethod

@@ -5,7 +5,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from fpstore.engine.arrays import NO_BASKETS, Batch, Itemsets, counters
+from fpstore.engine.arrays import NO_BASKETS, Batch, Itemsets, OwnBatch, counters
 from fpstore.engine.kernels import layout
 from fpstore.engine.kernels.layout import WANTS_BITMAP, WANTS_ROWS, Array, Bitmaps, Table
 from fpstore.engine.kernels.tables import (
@@ -71,8 +71,11 @@ def _indexed(batch: Batch, order: Order, spare: int) -> Table:
         cells + spare * (3 * cells // 4 + 4096),
         order.room,
     )
-    marks = np.zeros(order.room // 64 + 1, np.uint64)
-    index_baskets(table, marks, order.codes, order.seed, *batch.arrays(), spare)
+    marks, (items, offsets, slots) = np.zeros(order.room // 64 + 1, np.uint64), batch.arrays()
+    if isinstance(batch, OwnBatch):
+        items.resize(len(table.cells), refcheck=False)
+        table, items = table._replace(cells=items.view(np.uint32)), items[:cells]
+    index_baskets(table, marks, order.codes, order.seed, items, offsets, slots, spare)
     return table
 
 

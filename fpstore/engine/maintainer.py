@@ -250,10 +250,8 @@ class Maintainer:
         if isinstance(baskets, GrowthInPasses):
             step.grow = baskets
             return baskets.transactions
-        step.grow, step.prefers_lean = (
-            LocalGrowth(baskets, self.item_count, self.seed),
-            is_young_and_wide(baskets),
-        )
+        step.prefers_lean = is_young_and_wide(baskets)
+        step.grow = LocalGrowth(baskets, self.item_count, self.seed)
         return len(baskets.slots)
 
     def _rebuild(self, step: Step, batch: Batch, min_count: int, most: int) -> None:

@@ -32,6 +32,7 @@ from fpstore.engine.kernels.types import (
 )
 
 _LOOK_AHEAD = 6
+_ROWS_IN_THE_CACHE = 1 << 13
 
 
 @kernel
@@ -97,7 +98,7 @@ def index_baskets(
 ) -> None:
     """Fill a table, sorting each row by turning the baskets into item lists and back.
 
-    Each item's list gets `spare` quarters of its size as extra room.
+    Each item's list gets `spare` quarters of its size as extra room. The cells may lie where `items` does.
     """
     state, lists, postings, starts, present = (
         table.state[0],
@@ -122,25 +123,30 @@ def index_baskets(
         used += posting_list.room
     state.postings, state.rows = used, len(slots)
 
-    # Until the cells are placed, starts[row + 1] is where the row's next cell goes.
+    # Some rows at a time, so that their cells stay in the processor's cache.
     starts[0] = used = 0
-    for row in range(len(slots)):
-        starts[row + 1] = used
-        table.slots[row] = slots[row]
-        draw_weight(table.weights[row], seed, slots[row])
-        for cell in range(U(offsets[row]), U(offsets[row + 1])):
-            posting_list = lists[code_of[U(items[cell])]]
-            end = U(posting_list.start + posting_list.size)
-            if posting_list.size == 0 or postings[end - ONE] != row:
-                postings[end] = row
-                posting_list.size += 1
-                used += 1
-    for index in range(state.present):
-        code = present[index]
-        for posting in range(U(lists[code].start), U(lists[code].start + lists[code].size)):
-            cursor = U(postings[posting]) + ONE
-            table.cells[U(starts[cursor])] = code
-            starts[cursor] += 1
+    stride = max(_ROWS_IN_THE_CACHE, state.present)
+    for first in range(0, len(slots), stride):
+        # Until the cells are placed, starts[row + 1] is where the row's next cell goes.
+        for row in range(first, min(first + stride, len(slots))):
+            starts[row + 1] = used
+            table.slots[row] = slots[row]
+            draw_weight(table.weights[row], seed, slots[row])
+            for cell in range(U(offsets[row]), U(offsets[row + 1])):
+                posting_list = lists[code_of[U(items[cell])]]
+                end = U(posting_list.start + posting_list.size)
+                if posting_list.size == 0 or postings[end - ONE] != row:
+                    postings[end] = row
+                    posting_list.size += 1
+                    used += 1
+        for index in range(state.present):
+            code = present[index]
+            start, end = U(lists[code].start), U(lists[code].start + lists[code].size)
+            while end > start and postings[end - ONE] >= first:
+                end -= ONE
+                cursor = U(postings[end]) + ONE
+                table.cells[U(starts[cursor])] = code
+                starts[cursor] += 1
 
 
 @step
