@@ -4,10 +4,11 @@ from alembic import context
 
 from fpstore.storage import neighbours
 from fpstore.storage.database import Database
-from fpstore.storage.migrate import FORMAT, install_views, stored_format, view_statements
+from fpstore.storage.migrate import FORMAT, stored_format
 from fpstore.storage.session import Session
 from fpstore.storage.tables.schema import VERSION_TABLE
 from fpstore.storage.tables.spaces import read_head
+from fpstore.storage.tables.view_definitions import install_views, view_statements
 
 
 def migrate(session: Session) -> None:

@@ -17,7 +17,7 @@ MAX_RULES_TRIED = 2_000_000
 
 
 def counted_rules(index: ClassIndex, query: RuleQuery) -> Iterator[CountedRule]:
-    """The rules that reach the query's confidence, for `select_rules` to narrow down and measure."""
+    """The rules that reach the query's confidence, for `RuleSelection` to narrow down and measure."""
     return (
         _every_rule(index, query) if query.every_rule else _unrelated(_generator_rules(index, query), query)
     )

@@ -85,14 +85,6 @@ class RuleSelection:
         return RuleListing(Rule, rows, self._transactions, self.query.every_rule)
 
 
-def select_rules(
-    counted_rules: Iterable[CountedRule], transactions: int, query: RuleQuery
-) -> RuleListing[Rule]:
-    selection = RuleSelection(query, transactions)
-    selection.add(counted_rules)
-    return selection.listing()
-
-
 def _in_item_order(rules: Iterable[CountedRule]) -> list[CountedRule]:
     """Shortest antecedent first, then by items: the order that settles ties."""
     rules = list(rules)

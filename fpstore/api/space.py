@@ -9,8 +9,8 @@ from operator import index
 import numpy as np
 
 from fpstore.engine.arrays import NO_BASKETS, Batch
-from fpstore.engine.catalog import Catalog
 from fpstore.engine.difference import Difference
+from fpstore.engine.live_registry import LiveRegistry
 from fpstore.engine.maintainer import Maintainer
 from fpstore.engine.numbering import Numbering
 from fpstore.engine.order import new_seed
@@ -125,10 +125,10 @@ class PatternSpace:
         _, items, supports = self._listed(self._engine.list_border())
         return ItemsetListing(Itemset, map(Itemset, items, supports), self.transactions)
 
-    def _listed(self, catalog: Catalog) -> tuple[np.ndarray, list[tuple[Item, ...]], list[int]]:
-        listed = catalog.listed()
-        listed = listed[np.argsort(-catalog.supports[listed], kind="stable")]
-        return listed, self._numbering.decode(catalog.itemsets(listed)), catalog.supports[listed].tolist()
+    def _listed(self, registry: LiveRegistry) -> tuple[np.ndarray, list[tuple[Item, ...]], list[int]]:
+        listed = registry.listed()
+        listed = listed[np.argsort(-registry.supports[listed], kind="stable")]
+        return listed, self._numbering.decode(registry.itemsets(listed)), registry.supports[listed].tolist()
 
     def _closed_patterns(self, version: int) -> ClosedPatterns:
         if version != self._version:

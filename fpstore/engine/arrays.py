@@ -50,15 +50,6 @@ class Itemsets(Ragged):
         sort_itemsets(self)
         return Itemsets(self.items[: self.offsets[-1]], self.offsets)
 
-    @classmethod
-    def from_blobs(cls, blobs: Sequence[bytes]) -> "Itemsets":
-        sizes = np.fromiter(map(len, blobs), np.int64, len(blobs)) >> 2
-        return cls(np.frombuffer(bytearray().join(blobs), "<i4"), offsets_of(sizes))
-
-    def to_blobs(self) -> list[bytes]:
-        data = self.items.astype("<i4", copy=False).tobytes()
-        return [data[start:end] for start, end in pairwise((self.offsets * 4).tolist())]
-
     def tolist(self) -> list[list[int]]:
         items = self.items.tolist()
         return [items[start:end] for start, end in pairwise(self.offsets.tolist())]

@@ -24,7 +24,7 @@ _FIRST_COLUMN = 8
 _FEW_WORDS, _MAX_BITMAP_WORDS = 1 << 21, 1 << 26
 
 
-class BasketSource(Protocol):
+class BasketReader(Protocol):
     """Baskets that are not in memory, as they are after the batch being applied."""
 
     @property
@@ -197,20 +197,20 @@ class Resident(Indexed):
 
 
 class Fetched(_Data):
-    """The little that one update needs, read from a source on demand. Bitmaps are by slot."""
+    """The little that one update needs, read on demand. Bitmaps are by slot."""
 
-    def __init__(self, source: BasketSource, order: Order) -> None:
+    def __init__(self, stored: BasketReader, order: Order) -> None:
         super().__init__(
-            _indexed(NO_BASKETS, order, spare=0), order, source.slot_count, np.empty(0, layout.WEIGHT)
+            _indexed(NO_BASKETS, order, spare=0), order, stored.slot_count, np.empty(0, layout.WEIGHT)
         )
-        self._source = source
-        self.width = (source.slot_count + 63) >> 6
+        self._stored = stored
+        self.width = (stored.slot_count + 63) >> 6
 
     def supply(self, wanted: Array) -> None:
         ids = self.order.ids
         codes = np.flatnonzero(wanted & WANTS_BITMAP)
         self._add_columns(codes)
         for item, column in zip(ids[codes].tolist(), self.bitmaps.columns[codes].tolist(), strict=True):
-            fill_bitmap(self.bitmaps.words, column, self._source.slots_with(item))
+            fill_bitmap(self.bitmaps.words, column, self._stored.slots_with(item))
         if new_items := ids[np.flatnonzero(wanted & WANTS_ROWS)].tolist():
-            self.table = _indexed(self._source.baskets_with(new_items), self.order, spare=0)
+            self.table = _indexed(self._stored.baskets_with(new_items), self.order, spare=0)

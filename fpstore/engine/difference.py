@@ -58,14 +58,14 @@ class Difference(Changes):
         name: Namer,
         closed_patterns: Callable[[], ClosedPatterns],
     ) -> None:
-        catalog = engine.classes
+        classes = engine.classes
         super().__init__(engine.transactions, engine.min_count, len(engine.classes), closed_patterns)
         self.max_size = engine.settings.max_size
         self.deleted, self.inserted = batch.deleted, len(batch.slots) - batch.deleted
-        self._batch, self._old_min_count, self._pool = batch, old_min_count, catalog.registry.pool
+        self._batch, self._old_min_count, self._pool = batch, old_min_count, classes.arrays.pool
         self._name, self._from_nothing = name, self.transactions == batch.growth
-        self._added = catalog.records(catalog.added) if catalog.state.added else _NO_RECORDS
-        self._removed = catalog.records(catalog.removed) if catalog.state.removed else _NO_RECORDS
+        self._added = classes.records(classes.added) if classes.state.added else _NO_RECORDS
+        self._removed = classes.records(classes.removed) if classes.state.removed else _NO_RECORDS
 
     def _moved(self, records: tuple[Array, Array], removed: bool) -> Moved:
         patterns, tallies = records

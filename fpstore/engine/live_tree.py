@@ -7,7 +7,6 @@ import numpy as np
 
 from fpstore.engine.allowance import Allowance
 from fpstore.engine.arrays import NO_BASKETS, Batch, aligned, counters, power_of_two
-from fpstore.engine.catalog import Catalog
 from fpstore.engine.data import Fetched, Indexed, Resident, new_table
 from fpstore.engine.growth import copied, new_scratch, settled, with_item_room
 from fpstore.engine.kernels import layout
@@ -20,6 +19,7 @@ from fpstore.engine.kernels.pruning import mark_omissions
 from fpstore.engine.kernels.push import mark_crossings
 from fpstore.engine.kernels.tables import index_baskets
 from fpstore.engine.levels import Levels
+from fpstore.engine.live_registry import LiveRegistry
 from fpstore.engine.order import Order
 from fpstore.engine.pushing import Pusher
 
@@ -44,7 +44,7 @@ class LiveTree:
         self.tree, self.order, self.state = tree, order, counters(tree.state)
         self._scratch, self._pusher = new_scratch(order.room), Pusher(tree)
         self._batch = new_table(64, 4096, 4096, order.room)
-        self._members, self._slots = np.empty(0, layout.MEMBER), np.empty(0, np.int32)
+        self._members, self._bins = np.empty(0, layout.MEMBER), np.empty(0, np.int32)
         self._marks, self._has_marks = np.zeros(MARKS, np.uint8), False
 
     def copy(self) -> "LiveTree":
@@ -97,20 +97,18 @@ class LiveTree:
     def no_data(self) -> Resident:
         return Resident(NO_BASKETS, self.order)
 
-    def regroup(self, classes: Catalog, is_first: bool, rebuilt: bool, may_merge: bool) -> None:
+    def regroup(self, classes: LiveRegistry, is_first: bool, rebuilt: bool, may_merge: bool) -> None:
         tree = self.tree
-        if len(self._members) < len(tree.nodes) or len(self._slots) <= 2 * classes.state.records:
+        if len(self._members) < len(tree.nodes) or len(self._bins) <= 2 * classes.state.records:
             size = power_of_two(2 * len(tree.nodes) + LANES)
             self._members = np.empty(len(tree.nodes), layout.MEMBER)
-            self._slots = np.empty(max(size, power_of_two(2 * classes.state.records)), np.int32)
-            self._hashed = Signatures(
-                aligned(size, np.uint32), np.empty(size // LANES, np.uint8), self._slots
-            )
+            self._bins = np.empty(max(size, power_of_two(2 * classes.state.records)), np.int32)
+            self._hashed = Signatures(aligned(size, np.uint32), np.empty(size // LANES, np.uint8), self._bins)
             classes.state.hashed = size
-        regroup(tree, classes.registry, self._hashed, is_first, rebuilt, may_merge)
+        regroup(tree, classes.arrays, self._hashed, is_first, rebuilt, may_merge)
 
-    def describe(self, classes: Catalog, data: Resident | None, may_merge: bool) -> bool:
-        """Returns False when the catalog needs more room. Only a lean tree needs `data`."""
+    def describe(self, classes: LiveRegistry, data: Resident | None, may_merge: bool) -> bool:
+        """Returns False when the registry needs more room. Only a lean tree needs `data`."""
         wide = _NO_WIDE_ROWS
         if data is None:
             data = self.no_data
@@ -124,14 +122,14 @@ class LiveTree:
                 wide = _wide_rows(data, int(frequent.max(initial=0)) // 64 + 1)
         status = describe(
             self.tree,
-            classes.registry,
+            classes.arrays,
             data.table,
             data.bitmaps,
             wide,
             self._scratch,
             self.order.items,
             self._members,
-            self._slots,
+            self._bins,
             may_merge,
         )
         return status == layout.DONE
@@ -142,9 +140,9 @@ class LiveTree:
             mark_reshaped(self.tree, self.order.items, self._marks)
             self._has_marks = True
 
-    def review_border(self, border: Catalog) -> None:
+    def review_border(self, border: LiveRegistry) -> None:
         items, codes, resume = self.order.items, self._scratch.codes, False
-        while review_border(self.tree, border.registry, items, self._marks, codes, self._has_marks, resume):
+        while review_border(self.tree, border.arrays, items, self._marks, codes, self._has_marks, resume):
             border.make_room(len(border) + 1024)
             resume = True
         self._has_marks = False

@@ -17,12 +17,12 @@ from fpstore.engine import target
 from fpstore.engine.allowance import Allowance, TreeTooLarge, is_wasteful
 from fpstore.engine.arrays import NO_BASKETS, Batch, Itemsets
 from fpstore.engine.build import Grow, LocalGrowth, is_young_and_wide, join_partitions
-from fpstore.engine.catalog import Catalog
-from fpstore.engine.data import BasketSource, Fetched, Resident
+from fpstore.engine.data import BasketReader, Fetched, Resident
 from fpstore.engine.growth import forget_border
 from fpstore.engine.kernels.layout import ROOT, Array, Tree
 from fpstore.engine.kernels.lookup import list_generators, spell_nodes
 from fpstore.engine.levels import Levels
+from fpstore.engine.live_registry import LiveRegistry
 from fpstore.engine.live_tree import LiveTree
 from fpstore.engine.order import Order
 from fpstore.engine.passes import GrowthInPasses, Parts, read_parts
@@ -49,10 +49,10 @@ _WORN_OUT = Wear(-1, 1.0)
 
 @dataclass(slots=True)
 class Step:
-    """One update under way. With a target it may visit several counts; the catalogs give the net change."""
+    """One update under way. With a target it may visit several counts; the registrys give the net change."""
 
     batch: Batch  # until the tree has it
-    source: BasketSource | None
+    stored: BasketReader | None
     grow: Grow | None = None  # once the tree has had to be built
     prefers_lean: bool = False
     visits: int = 0
@@ -68,8 +68,8 @@ class Maintainer:
 
     def __init__(self, seed: Array, settings: Settings, keep_border: bool) -> None:
         self.seed, self.settings = seed, settings
-        self.classes = Catalog()
-        self.border = Catalog() if keep_border else None
+        self.classes = LiveRegistry()
+        self.border = LiveRegistry() if keep_border else None
         self.data: Resident | None = None
         self.transactions = self.item_count = self.min_count = 0
         self.rebuilt, self.has_new_size, self.wear = False, False, _WORN_OUT
@@ -81,13 +81,13 @@ class Maintainer:
         return self.choice.reason
 
     def update(
-        self, batch: Batch, item_count: int, settings: Settings, source: BasketSource | None = None
+        self, batch: Batch, item_count: int, settings: Settings, stored: BasketReader | None = None
     ) -> None:
-        """Item ids are below `item_count`. `source` is read only while the baskets are not in memory."""
+        """Item ids are below `item_count`. `stored` is read only while the baskets are not in memory."""
         # Tables hold slots as int32.
         if len(batch.slots) and batch.slots[batch.slots.argmax()] > MAX_COUNT:
             raise InputError(f"a space can number only {MAX_COUNT + 1:,} baskets; start a new one")
-        self._run(Step(batch, source), self.transactions + batch.growth, item_count, settings)
+        self._run(Step(batch, stored), self.transactions + batch.growth, item_count, settings)
 
     def build(self, baskets: Batch, item_count: int, settings: Settings) -> None:
         """Replace the tree. The catalogs still give the difference from the old one."""
@@ -133,7 +133,7 @@ class Maintainer:
     def visit(self, step: Step, min_count: int, most: int, anew: bool = False) -> None:
         """Bring the tree and classes to a count. Past `most` generators it may raise PatternLimitError."""
         batch, step.batch = step.batch, NO_BASKETS
-        can_count = self.data or step.source or min_count >= self.min_count
+        can_count = self.data or step.stored or min_count >= self.min_count
         if can_count and not anew and not self._pays_to_rebuild(batch, min_count):
             try:
                 self.maintain(step, batch, min_count, most)
@@ -153,10 +153,10 @@ class Maintainer:
             self._psm_plus_and_minus(batch)
         if min_count != old_min_count:
             self._psm_delta(old_min_count)
-        if live.state.lean and not self.data and step.source:
-            self.hold(step.source.everything())
+        if live.state.lean and not self.data and step.stored:
+            self.hold(step.stored.everything())
         if live.state.pending:
-            self._discover_classes(step.source, most)
+            self._discover_classes(step.stored, most)
         self.split_and_merge(step, rebuilt=False, may_merge=batch.deleted > 0)
 
     def _psm_plus_and_minus(self, batch: Batch) -> None:
@@ -171,17 +171,17 @@ class Maintainer:
         """PSM-delta: a new threshold changes no support, so it only marks the nodes that it passed."""
         self.live.mark_crossings(old_min_count)
 
-    def _discover_classes(self, source: BasketSource | None, most: int) -> None:
+    def _discover_classes(self, stored: BasketReader | None, most: int) -> None:
         """All three end with enumNewEC on the marked nodes, which also cuts what is no longer frequent."""
         if self.data:
             self.data.trim()
-        # Without a source, the threshold has only risen, and nothing is counted.
-        data = self.data or (Fetched(source, self.order) if source else self.live.no_data)
+        # With no baskets to read, the threshold has only risen, and nothing is counted.
+        data = self.data or (Fetched(stored, self.order) if stored else self.live.no_data)
 
         def supply(wanted: Array) -> Resident | Fetched:
-            assert self.data or source
-            if not self.data and source and source.prefers_everything(int(np.count_nonzero(wanted))):
-                self.hold(source.everything())
+            assert self.data or stored
+            if not self.data and stored and stored.prefers_everything(int(np.count_nonzero(wanted))):
+                self.hold(stored.everything())
             else:
                 (self.data or data).supply(wanted)
             return self.data or data
@@ -231,15 +231,15 @@ class Maintainer:
 
     def growth(self, step: Step, batch: Batch) -> Grow:
         """How this update builds. `batch` is what `data` lacks."""
-        source = step.source
+        stored = step.stored
         if step.grow is None:
-            if source and source.grow_elsewhere:
-                step.grow = partial(source.grow_elsewhere, self.item_count, self.seed)
+            if stored and stored.grow_elsewhere:
+                step.grow = partial(stored.grow_elsewhere, self.item_count, self.seed)
             elif self.data:
                 self._prepare_growth(step, self.data.baskets_after(batch))
             else:
                 self._prepare_growth(
-                    step, read_parts(source.parts, self.item_count, self.seed) if source else batch
+                    step, read_parts(stored.parts, self.item_count, self.seed) if stored else batch
                 )
         assert step.grow is not None
         return step.grow
@@ -304,7 +304,7 @@ class Maintainer:
         self.border = None
 
     def hold(self, baskets: Batch) -> None:
-        """Keep all the baskets in memory, so that updates read no source."""
+        """Keep all the baskets in memory, so that updates read no stored ones."""
         self.data = Resident(baskets, self.order)
 
     def make_item_room(self, item_count: int) -> None:
@@ -333,7 +333,7 @@ class Maintainer:
         """The support of each code."""
         return self.live.item_counts()
 
-    def list_border(self) -> Catalog:
+    def list_border(self) -> LiveRegistry:
         """The border of an engine that does not keep it, and that holds its baskets."""
         live, data, lean = self.live, self.data, self.live.state.lean
         assert data is not None
@@ -342,18 +342,18 @@ class Maintainer:
         live.settle(data, data.supplied, None)
         if live.state.cut:  # Nodes that were no generators any more.
             self.split_and_merge(Step(NO_BASKETS, None), rebuilt=False, may_merge=False)
-        live.review_border(border := Catalog())
+        live.review_border(border := LiveRegistry())
         forget_border(self.tree.entries[: live.state.entries])
         live.set_levels(self.levels(self.min_count, lean))
         return border
 
     def generator_counts(self, classes: Array) -> Array:
-        return self.classes.registry.patterns["generators"][classes]
+        return self.classes.arrays.patterns["generators"][classes]
 
     def generator_nodes(self, classes: Array) -> Array:
         """The generators of these classes, class by class."""
         nodes = np.empty(self.generator_counts(classes).sum(), np.uint32)
-        list_generators(self.tree, self.classes.registry, np.ascontiguousarray(classes, np.int32), nodes)
+        list_generators(self.tree, self.classes.arrays, np.ascontiguousarray(classes, np.int32), nodes)
         return nodes
 
     def spell(self, nodes: Array) -> Itemsets:

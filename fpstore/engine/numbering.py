@@ -10,7 +10,7 @@ import numpy as np
 
 from fpstore.engine.arrays import Itemsets, offsets_of
 from fpstore.engine.kernels.layout import Array
-from fpstore.engine.kernels.tokens import number_texts
+from fpstore.engine.kernels.numbering import number_texts
 from fpstore.engine.text import HASH_SEED
 from fpstore.model.baskets import is_missing, require_collection
 from fpstore.model.patterns import Item, Items, ordered
@@ -33,11 +33,11 @@ class _Texts:
 
     def __init__(self, room: int, letters: int) -> None:
         self.count = 0
-        self.slots, self.starts = np.zeros(2 * room, np.int32), np.zeros(room + 1, np.int64)
+        self.bins, self.starts = np.zeros(2 * room, np.int32), np.zeros(room + 1, np.int64)
         self.values, self.ids = np.empty(letters, np.uint8), np.empty(room, np.int32)
 
     def number(self, text: Array, out: Array, firsts: Array) -> int:
-        return number_texts(text, HASH_SEED, self.slots, self.values, self.starts, self.count, out, firsts)
+        return number_texts(text, HASH_SEED, self.bins, self.values, self.starts, self.count, out, firsts)
 
 
 class Numbering(dict[Item, int]):

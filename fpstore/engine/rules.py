@@ -35,7 +35,7 @@ def _code_rows() -> Array:
 def _find(engine: Maintainer, generators: Array, found: Array, most: int = 2**62) -> tuple[int, int]:
     stamps = np.zeros(engine.live.state.nodes, np.int64)
     room = RuleRoom(_code_rows(), np.zeros(MAX_DEPTH + 2, np.int64), stamps, found)
-    return find_rules(engine.tree, engine.classes.registry, engine.order.codes, generators, room, most)
+    return find_rules(engine.tree, engine.classes.arrays, engine.order.codes, generators, room, most)
 
 
 def _count(engine: Maintainer, classes: Array, most: int) -> tuple[int, int]:
@@ -57,58 +57,58 @@ def rules_of(engine: Maintainer, classes: Array) -> Rules:
 
 def classes_with_new_rules(engine: Maintainer, splits: Array) -> Array:
     """The classes whose rules the last update may have changed. `splits` are among the added ones."""
-    catalog, tree, data = engine.classes, engine.tree, engine.data
+    classes, tree, data = engine.classes, engine.tree, engine.data
     if engine.has_new_size:
-        return catalog.listed()
-    marked = np.zeros(len(catalog.supports), np.bool_)
-    marked[catalog.added] = marked[catalog.reshaped] = True
-    regrouped = np.concatenate([splits, catalog.reshaped], dtype=np.int32)
+        return classes.listed()
+    marked = np.zeros(len(classes.supports), np.bool_)
+    marked[classes.added] = marked[classes.reshaped] = True
+    regrouped = np.concatenate([splits, classes.reshaped], dtype=np.int32)
     if len(regrouped) and engine.live.state.lean:
         assert data is not None
         sums, seen = np.zeros(engine.order.room, KEY), np.empty(engine.order.room + 1, np.uint32)
-        slots = np.zeros(power_of_two(2 * len(catalog)), np.int32)
+        bins = np.zeros(power_of_two(2 * len(classes)), np.int32)
         mark_lean_extensions(
             tree,
-            catalog.registry,
+            classes.arrays,
             data.table,
             data.bitmaps,
             regrouped,
             sums,
             seen,
-            slots,
+            bins,
             _code_rows(),
             marked,
         )
     elif len(regrouped):
         frequent = np.flatnonzero(engine.item_counts() >= engine.min_count)
-        mark_extensions(tree, catalog.registry, regrouped, frequent, _code_rows(), marked)
+        mark_extensions(tree, classes.arrays, regrouped, frequent, _code_rows(), marked)
     return np.flatnonzero(marked).astype(np.int32)
 
 
 class RuleCount:
     """Holds the stored rules to `max_rules`. It keeps a bound on them, and counts when that passes the limit.
 
-    Ask it once after each update, since the bound follows the catalog's events.
+    Ask it once after each update, since the bound follows the registry's events.
     """
 
     def __init__(self) -> None:
         self._at_most: int | None = None
 
     def fits(self, engine: Maintainer) -> bool:
-        limit, catalog = engine.settings.max_rules, engine.classes
+        limit, classes = engine.settings.max_rules, engine.classes
         if engine.settings.min_confidence is None or limit == MAX_COUNT:
             self._at_most = None
             return True
-        if self._at_most is not None and (catalog.state.added or catalog.state.reshaped):
+        if self._at_most is not None and (classes.state.added or classes.state.reshaped):
             # A new rule has a new generator for its X, or a new class for its X + y.
             generators = sum(
-                int(engine.generator_counts(part).sum()) for part in (catalog.added, catalog.reshaped)
+                int(engine.generator_counts(part).sum()) for part in (classes.added, classes.reshaped)
             )
             self._at_most += generators * int(np.count_nonzero(engine.item_counts() >= engine.min_count))
             if self._at_most <= limit:
-                self._at_most += _count(engine, catalog.added, limit)[0]
+                self._at_most += _count(engine, classes.added, limit)[0]
         if self._at_most is None or self._at_most > limit:
-            count = _count(engine, catalog.listed(), limit)[0]
+            count = _count(engine, classes.listed(), limit)[0]
             self._at_most = count if count <= limit else None
         return self._at_most is not None
 

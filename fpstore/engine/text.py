@@ -9,7 +9,7 @@ import orjson
 
 from fpstore.engine.arrays import Itemsets, offsets_of, power_of_two
 from fpstore.engine.kernels.itemsets import write_itemsets
-from fpstore.engine.kernels.tokens import number_values
+from fpstore.engine.kernels.numbering import number_values
 
 HASH_SEED = secrets.randbits(62)
 
@@ -43,10 +43,10 @@ def numbered_values(arrays: bytes, count: int) -> tuple[Itemsets, list[Any]] | N
     """Flat JSON arrays between NULs, as places in a list of their values. None if one is anything else."""
     joined = arrays + b"\0"
     most = joined.count(b",") + count
-    slots, starts = np.zeros(power_of_two(most + most // 8), np.int32), np.empty(most + 1, np.int64)
+    bins, starts = np.zeros(power_of_two(most + most // 8), np.int32), np.empty(most + 1, np.int64)
     items, offsets = np.empty(most, np.int32), np.empty(count + 1, np.int64)
     text, spelled = np.frombuffer(joined, np.uint8), np.empty(len(joined), np.uint8)
-    distinct = number_values(text, HASH_SEED, slots, spelled, starts, items, offsets)
+    distinct = number_values(text, HASH_SEED, bins, spelled, starts, items, offsets)
     if distinct < 0:
         return None
     try:

@@ -8,7 +8,7 @@ from functools import partial
 
 from fpstore.engine.allowance import TreeTooLarge
 from fpstore.engine.arrays import NO_BASKETS, Batch, counters
-from fpstore.engine.data import BasketSource
+from fpstore.engine.data import BasketReader
 from fpstore.engine.growth import new_trail, second_half
 from fpstore.engine.kernels.layout import DEAD, LASTING
 from fpstore.engine.kernels.trail import restore_classes, restore_counts, restore_shape
@@ -24,7 +24,7 @@ _SUMS_WORTH_A_THREAD = 10_000
 
 @contextmanager
 def trial(
-    engine: Maintainer, batch: Batch, item_count: int, settings: Settings, source: BasketSource | None
+    engine: Maintainer, batch: Batch, item_count: int, settings: Settings, stored: BasketReader | None
 ) -> Iterator[Maintainer]:
     """Gives another engine, whose `classes` hold the update's difference, but not the kept classes' supports.
 
@@ -40,13 +40,13 @@ def trial(
         tried.item_count = item_count
         with _baskets_lent(engine, tried, batch):
             trail = _Trail(engine, batch)
-            if trail.maintain(tried, source):
+            if trail.maintain(tried, stored):
                 yield tried
                 trail.restore()
                 return
     tried = engine.fork()
     with _baskets_lent(engine, tried, batch):
-        tried.update(batch, item_count, settings, source)
+        tried.update(batch, item_count, settings, stored)
         yield tried
 
 
@@ -82,13 +82,13 @@ class _Trail:
             self._live.tree = tree = tree._replace(trail=new_trail(len(tree.nodes), len(tree.entries)))
         tree.trail.state["covered"], tree.trail.state["only_inserting"] = state.nodes, not batch.deleted
 
-    def maintain(self, tried: Maintainer, source: BasketSource | None) -> bool:
+    def maintain(self, tried: Maintainer, stored: BasketReader | None) -> bool:
         """False, with the tree restored, if it grew too large to tell."""
         settings = tried.settings
         min_count, most = settings.threshold.min_count(tried.transactions), settings.max_patterns
         self._live.set_levels(tried.levels(min_count, lean=False))
         try:
-            tried.maintain(Step(NO_BASKETS, source), self._batch, min_count, most)
+            tried.maintain(Step(NO_BASKETS, stored), self._batch, min_count, most)
         except TreeTooLarge:
             self._restore_tree()
             self._live.tree.nodes["flags"] &= LASTING
@@ -100,7 +100,7 @@ class _Trail:
 
     def restore(self) -> None:
         engine = self._engine
-        restore_classes(engine.classes.registry, *self._sizes)
+        restore_classes(engine.classes.arrays, *self._sizes)
         touched = self._restore_tree()
         if self._batch.deleted and engine.classes.state.stale and 4 * touched < engine.node_count:
             # Or every small trial would enter all signatures anew.

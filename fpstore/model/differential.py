@@ -46,7 +46,10 @@ def expanded(closed: ClosedPatterns, max_size: int | None = None) -> dict[Items,
 
 
 class Gains:
-    """How much some signed baskets add to an itemset's support."""
+    """How much some signed baskets add to an itemset's support, for one itemset of named items at a time.
+
+    It needs no numba, so history can use it. A sync counts its arrays of ids with `engine.difference.gains`.
+    """
 
     def __init__(self, deleted: list[Items], inserted: list[Items]) -> None:
         self._arrivals = BitMap(range(len(deleted), len(deleted) + len(inserted)))

@@ -49,10 +49,6 @@ def quoted(name: str) -> str:
     return '"' + name.replace('"', '""') + '"'
 
 
-def table_name(source: Source) -> str:
-    return ".".join(map(quoted, filter(None, (source.schema, source.table))))
-
-
 class Session(Writer):
     dialect: ClassVar[Literal["sqlite", "postgresql"]]
     encoding: ClassVar[Encoding]

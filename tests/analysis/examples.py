@@ -6,9 +6,15 @@ import random
 from fpstore.analysis.class_index import ClassIndex
 from fpstore.analysis.rule_generation import counted_rules
 from fpstore.analysis.rule_query import RuleQuery
-from fpstore.analysis.rule_selection import select_rules
+from fpstore.analysis.rule_selection import RuleSelection
 from fpstore.model.patterns import EquivalenceClass, ordered
 from tests import oracle
+
+
+def select_rules(counted, transactions, query):
+    selection = RuleSelection(query, transactions)
+    selection.add(counted)
+    return selection.listing()
 
 
 def random_case(seed):

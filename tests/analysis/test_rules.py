@@ -5,10 +5,9 @@ import pytest
 
 from fpstore.analysis import rule_generation, rule_selection
 from fpstore.analysis.rule_query import MEASURES, RuleQuery
-from fpstore.analysis.rule_selection import select_rules
 from fpstore.model.errors import InputError
 from tests import oracle
-from tests.analysis.examples import index_of, random_case, rule_in, rules_of, twin_baskets_index
+from tests.analysis.examples import index_of, random_case, rule_in, rules_of, select_rules, twin_baskets_index
 
 
 def by_sides(rules):

@@ -9,8 +9,8 @@ import pytest
 
 import fpstore
 from fpstore.analysis.rule_query import RuleQuery
-from fpstore.analysis.rule_selection import select_rules
 from fpstore.model.baskets import MAX_ITEM_LENGTH, text_basket
+from tests.analysis.examples import select_rules
 
 
 @pytest.mark.parametrize("kept", [None, "30%"])

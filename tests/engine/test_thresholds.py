@@ -89,16 +89,16 @@ class Follower:
 
     def follow(self, splits):
         engine, decode = self.engine, self.numbering.decode
-        for rows, catalog in ((self.classes, engine.classes), (self.border, engine.border)):
-            for record in catalog.removed.tolist():
+        for rows, registry in ((self.classes, engine.classes), (self.border, engine.border)):
+            for record in registry.removed.tolist():
                 del rows[record]
             for record, items in zip(
-                catalog.added.tolist(), decode(catalog.itemsets(catalog.added)), strict=True
+                registry.added.tolist(), decode(registry.itemsets(registry.added)), strict=True
             ):
                 assert record not in rows
                 rows[record] = {"items": frozenset(items)}
-            for record in {*catalog.added.tolist(), *catalog.recounted.tolist()} & rows.keys():
-                rows[record]["support"] = catalog.supports[record]
+            for record in {*registry.added.tolist(), *registry.recounted.tolist()} & rows.keys():
+                rows[record]["support"] = registry.supports[record]
         for record in [*engine.classes.added, *engine.classes.reshaped]:
             generators = decode(engine.spell(engine.generator_nodes(np.array([record]))))
             self.classes[record]["generators"] = frozenset(map(frozenset, generators))

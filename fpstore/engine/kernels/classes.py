@@ -46,9 +46,9 @@ from fpstore.engine.kernels.layout import (
 from fpstore.engine.kernels.lookup import is_minimal, spell_node
 from fpstore.engine.kernels.registry import (
     add_record,
+    find_bin,
     first_visit,
     has_record_room,
-    key_slot,
     note_recount,
     pool_items,
     start_epoch,
@@ -83,17 +83,17 @@ def _dissolve(tree: Tree, registry: Registry, group: int) -> None:
 def _find_twin(tree: Tree, hashed: Signatures, index: int) -> Any:
     """Another node with this signature that is in a class or in a new group; if none, enter this one.
 
-    A slot holds a node's index under some bits of its signature. Old slots are never removed: any
+    A lane holds a node's index under some bits of its signature. Old lanes are never removed: any
     node found is compared as it is now.
     """
-    nodes, node, slots, fills = tree.nodes, tree.nodes[U(index)], hashed.slots, hashed.fills
-    index_bits, last_bucket = U(len(slots) // 2 - 1), U(len(fills) - 1)
+    nodes, node, lanes, fills = tree.nodes, tree.nodes[U(index)], hashed.lanes, hashed.fills
+    index_bits, last_bucket = U(len(lanes) // 2 - 1), U(len(fills) - 1)
     own, bucket, entered = ((node.high >> U(32)) & ~index_bits) | U(index), node.low & last_bucket, False
     while True:
         start, fill = bucket * U(LANES), U(fills[bucket])
-        alike = near_lanes(slots, start, own, index_bits) & ((ONE << fill) - ONE)
+        alike = near_lanes(lanes, start, own, index_bits) & ((ONE << fill) - ONE)
         while alike:
-            found = U(slots[start + lowest_bit(alike)]) & index_bits
+            found = U(lanes[start + lowest_bit(alike)]) & index_bits
             alike &= alike - ONE
             other = nodes[found]
             usable = other.flags & GROUPED or not other.flags & (LOOSE | DEAD)
@@ -105,22 +105,22 @@ def _find_twin(tree: Tree, hashed: Signatures, index: int) -> Any:
             break
         bucket = (bucket + ONE) & last_bucket
     if not entered:
-        slots[start + fill] = own
+        lanes[start + fill] = own
         fills[bucket] += 1
     return -1
 
 
 @step
-def _fetch_slot(tree: Tree, hashed: Signatures, listed: Array, position: int, end: int) -> None:
+def _fetch_bucket(tree: Tree, hashed: Signatures, listed: Array, position: int, end: int) -> None:
     if position + 2 * _LOOK_AHEAD < end:
         prefetch(tree.nodes, listed[U(position + 2 * _LOOK_AHEAD)])
         bucket = tree.nodes[listed[U(position + _LOOK_AHEAD)]].low & U(len(hashed.fills) - 1)
-        prefetch(hashed.slots, bucket * U(LANES))
+        prefetch(hashed.lanes, bucket * U(LANES))
 
 
 @step
 def _rehash(tree: Tree, registry: Registry, hashed: Signatures) -> None:
-    """Empty the table of its old slots, and enter a node of each class that the batch left alone."""
+    """Empty the table of its old lanes, and enter a node of each class that the batch left alone."""
     for bucket in range(len(hashed.fills)):
         hashed.fills[bucket] = 0
     untouched, count = hashed.waiting, 0
@@ -128,7 +128,7 @@ def _rehash(tree: Tree, registry: Registry, hashed: Signatures) -> None:
         untouched[U(count)] = index
         count += tree.nodes[index].flags & (HEAD | TOUCHED | LOOSE | DEAD) == HEAD
     for position in range(count):
-        _fetch_slot(tree, hashed, untouched, position, count)
+        _fetch_bucket(tree, hashed, untouched, position, count)
         _find_twin(tree, hashed, untouched[U(position)])
     # After a trial, the other classes have signatures again that the table lacks.
     registry.state[0].hashed, registry.state[0].stale = count, on_trial(tree)
@@ -157,14 +157,14 @@ def regroup(
         _dissolve(tree, registry, nodes[index].group)
     epoch, touched, recounts = listing.epoch, state.touched, not on_trial(tree)
     enters = may_merge or (recounts and not listing.stale and 4 * touched < state.nodes)
-    crowded = 4 * (listing.hashed + touched * enters + state.loose) > 3 * len(hashed.slots)
+    crowded = 4 * (listing.hashed + touched * enters + state.loose) > 3 * len(hashed.lanes)
     if crowded or (may_merge and listing.stale):
         _rehash(tree, registry, hashed)
     listing.stale |= recounts and not enters
 
     for position in range(touched):
         if enters:
-            _fetch_slot(tree, hashed, tree.touched, position, touched)
+            _fetch_bucket(tree, hashed, tree.touched, position, touched)
         prefetch(nodes, tree.touched[U(min(position + 2 * _LOOK_AHEAD, touched - 1))])
         ahead = nodes[tree.touched[U(min(position + _LOOK_AHEAD, touched - 1))]]
         prefetch(nodes, ahead.next)
@@ -196,7 +196,7 @@ def regroup(
 
     position = 0
     while position < state.loose:
-        _fetch_slot(tree, hashed, tree.loose, position, state.loose)
+        _fetch_bucket(tree, hashed, tree.loose, position, state.loose)
         index = tree.loose[U(position)]
         node = nodes[index]
         position += 1
@@ -331,7 +331,7 @@ def describe(
     scratch: Scratch,
     items: Keys,
     members: Members,
-    slots: Int32s,
+    bins: Int32s,
     may_merge: bool,
 ) -> int:
     """Give each new group its closed pattern, generators and record. Only a lean tree reads the baskets."""
@@ -341,11 +341,11 @@ def describe(
     mask = 1
     while mask < 2 * listing.removed:
         mask = 2 * mask + 1
-    for slot in range(mask + 1):
-        slots[slot] = 0
+    for probe in range(mask + 1):
+        bins[probe] = 0
     for position in range(listing.removed):
         group = registry.removed[position]
-        slots[key_slot(slots, mask, patterns, patterns[group].low, patterns[group].high)] = group + 1
+        bins[find_bin(bins, mask, patterns, patterns[group].low, patterns[group].high)] = group + 1
 
     while listing.described < listing.groups:
         head = int(tree.touched[listing.described])
@@ -360,7 +360,7 @@ def describe(
                 return NEEDS_REGISTRY_ROOM
             low, high = pool_items(registry, items, scratch.seen, size)
             generators, shape = _find_generators(tree, members, count, scratch.codes, sure)
-            group = slots[key_slot(slots, mask, patterns, low, high)] - 1
+            group = bins[find_bin(bins, mask, patterns, low, high)] - 1
             if group < 0:
                 group = add_record(registry, low, high, size, nodes[head].support)
             else:

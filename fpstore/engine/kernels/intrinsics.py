@@ -1,4 +1,7 @@
-"""Machine instructions that the kernels need and numba does not offer."""
+"""Machine instructions that the kernels need and numba does not offer.
+
+Invariants: arrays are contiguous, and no intrinsic checks bounds, even under NUMBA_BOUNDSCHECK.
+"""
 
 from collections.abc import Callable
 from typing import Any

@@ -174,8 +174,8 @@ Keys = Annotated[Records, KEY]
 class Signatures(NamedTuple):
     """A hash table of nodes by signature, in buckets of a cache line, with over twice the nodes' room."""
 
-    slots: UInt32s
-    fills: UInt8s  # how many of each bucket's slots are used
+    lanes: UInt32s
+    fills: UInt8s  # how many of each bucket's lanes are used
     waiting: Int32s  # room for a list of nodes
 
 

@@ -98,22 +98,22 @@ def withdraw(registry: Registry, index: int) -> None:
 
 
 @step
-def key_slot(slots: Int32s, mask: int, keys: Records, low: int, high: int) -> int:
-    """The slot of an open hash table that holds this key's index plus one, or is empty."""
-    slot = U(low) & U(mask)
-    while slots[slot] and (keys[slots[slot] - 1].low != low or keys[slots[slot] - 1].high != high):
-        slot = (slot + U(1)) & U(mask)
-    return int(slot)
+def find_bin(bins: Int32s, mask: int, keys: Records, low: int, high: int) -> int:
+    """The bin of an open hash table that holds this key's index plus one, or is empty."""
+    probe = U(low) & U(mask)
+    while bins[probe] and (keys[bins[probe] - 1].low != low or keys[bins[probe] - 1].high != high):
+        probe = (probe + U(1)) & U(mask)
+    return int(probe)
 
 
 @kernel
-def match_keys(known: Keys, sought: Keys, slots: Int32s, found: Int32s) -> None:
-    """For each sought key, the last index at which it is known, or -1. `slots` is zeroed room."""
-    mask = len(slots) - 1
+def match_keys(known: Keys, sought: Keys, bins: Int32s, found: Int32s) -> None:
+    """For each sought key, the last index at which it is known, or -1. `bins` is zeroed room."""
+    mask = len(bins) - 1
     for index in range(len(known)):
-        slots[key_slot(slots, mask, known, known[index].low, known[index].high)] = index + 1
+        bins[find_bin(bins, mask, known, known[index].low, known[index].high)] = index + 1
     for index in range(len(sought)):
-        found[index] = slots[key_slot(slots, mask, known, sought[index].low, sought[index].high)] - 1
+        found[index] = bins[find_bin(bins, mask, known, sought[index].low, sought[index].high)] - 1
 
 
 @kernel

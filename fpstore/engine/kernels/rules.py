@@ -24,7 +24,7 @@ from fpstore.engine.kernels.layout import (
     Tree,
 )
 from fpstore.engine.kernels.lookup import link_to, spell_node
-from fpstore.engine.kernels.registry import key_slot
+from fpstore.engine.kernels.registry import find_bin
 from fpstore.engine.kernels.types import Bools, Int32s, Int64s, Records, UInt32s
 
 # The class of X + y, the node X and the id of y.
@@ -185,19 +185,19 @@ def mark_lean_extensions(
     groups: Int32s,
     sums: Keys,
     seen: UInt32s,
-    slots: Int32s,
+    bins: Int32s,
     codes: UInt32s,
     marked: Bools,
 ) -> None:
     """The same in a lean tree, by the signatures that the classes' baskets give.
 
-    `sums` has zeros for each code, and `slots` is zeroed room for a hash table of the classes.
+    `sums` has zeros for each code, and `bins` is zeroed room for a hash table of the classes.
     """
-    nodes, mask = tree.nodes, len(slots) - 1
+    nodes, mask = tree.nodes, len(bins) - 1
     for group in range(registry.state[0].records):
         if registry.tallies[group].support:
             head = registry.patterns[group].head
-            slots[key_slot(slots, mask, nodes, nodes[head].low, nodes[head].high)] = head + 1
+            bins[find_bin(bins, mask, nodes, nodes[head].low, nodes[head].high)] = head + 1
     for position in range(len(groups)):
         index = int(registry.patterns[groups[position]].head)
         size = spell_node(nodes, int(nodes[index].next) if index == ROOT else index, codes, 0)
@@ -217,7 +217,7 @@ def mark_lean_extensions(
         for place in range(distinct):
             total = sums[seen[place]]
             if total.id >= tree.state[0].min_count:
-                head = slots[key_slot(slots, mask, nodes, total.low, total.high)] - 1
+                head = bins[find_bin(bins, mask, nodes, total.low, total.high)] - 1
                 if head >= 0:
                     marked[nodes[head].group] = True
             total.low, total.high, total.id = 0, 0, 0

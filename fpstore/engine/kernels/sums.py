@@ -4,8 +4,10 @@ An itemset's *anchor* is its rarest item. Itemsets with one anchor come together
 each of their other items, over the anchor's baskets alone. Those items are no rarer than the anchor, so all
 the bitmaps take at most one bit for each line of the baskets, and one word an item for rounding up.
 
-Baskets are added in ascending order, so a sum of weights that are not negative never grows with the itemset.
-`columns` and `per_case` are zero between calls.
+Invariants:
+- Each basket's items ascend, and so does each TID-list.
+- Baskets are added in that order, so a sum of weights that are not negative never grows with the itemset.
+- `columns` and `per_case` are zero between calls.
 """
 
 from typing import Annotated, NamedTuple

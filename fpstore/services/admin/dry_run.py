@@ -16,6 +16,7 @@ from fpstore.storage.source import queue, script
 from fpstore.storage.source.reader import reader_of
 from fpstore.storage.tables import spaces
 from fpstore.storage.tables.spaces import Space
+from fpstore.storage.tables.view_definitions import view_statements
 
 
 def attach_script(context: Context, source: Source, given: Mapping[str, Any]) -> str:
@@ -45,7 +46,7 @@ def _script(context: Context, session: Session, source: Source, given: Mapping[s
         space = Space(max((other.space_id + 1 for other in others), default=0), context.space_name, settings)
         rows += [] if head else [script.insertion(session, "fpstore_store", spaces.head_row(stored))]
         rows.append(script.insertion(session, "fpstore_spaces", spaces.space_row(space)))
-    views = [] if head else migrate.view_statements(session.dialect)
+    views = [] if head else view_statements(session.dialect)
     sections = {
         "Run this as the role that will sync. Then `fpstore sync` reads the table.": script.opening(session),
         "fpstore's own tables and views.": tables,

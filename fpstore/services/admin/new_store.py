@@ -17,6 +17,7 @@ from fpstore.storage.session import Session
 from fpstore.storage.source.reader import Selection, reader_of
 from fpstore.storage.tables import spaces
 from fpstore.storage.tables.spaces import Space
+from fpstore.storage.tables.view_definitions import view_statements
 from fpstore.storage.templates import statements
 
 Fill = Callable[[Session], object] | None
@@ -121,7 +122,7 @@ def _set_up(context: Context, session: Session, source: Source, settings: Settin
     ).resolved()
     if source.is_attached:
         source = watching_only(session, source, [Selection.of(settings)])
-    neighbours.close(session, source, migrate.view_statements(session.dialect))
+    neighbours.close(session, source, view_statements(session.dialect))
     spaces.create_head(session, source)
     spaces.add_space(session, context.space_name, settings)
     return context.head(session).source

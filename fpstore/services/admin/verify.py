@@ -9,11 +9,12 @@ from fpstore.services.state.item_ids import ItemIds
 from fpstore.services.state.live_space import LiveSpace
 from fpstore.services.sync.pending import Pending
 from fpstore.services.sync.run import Request, sync
-from fpstore.storage import migrate, neighbours
+from fpstore.storage import neighbours
 from fpstore.storage.session import Session
 from fpstore.storage.source import queue
 from fpstore.storage.tables import spaces
 from fpstore.storage.tables.spaces import Space
+from fpstore.storage.tables.view_definitions import install_views, missing_views
 
 
 class _Findings(NamedTuple):
@@ -29,7 +30,7 @@ def verify(context: Context, repair: bool = False, every_space: bool = False) ->
     found = examine()
     if not (found.problems and repair):
         return Verification(found.problems)
-    if context.database.run("read", migrate.missing_views):
+    if context.database.run("read", missing_views):
         # A missing view makes sound tables look damaged.
         context.database.run("install", lambda session: _install_missing_views(context, session))
         _repair(context, examine().damaged_spaces)
@@ -39,15 +40,15 @@ def verify(context: Context, repair: bool = False, every_space: bool = False) ->
 
 
 def _install_missing_views(context: Context, session: Session) -> None:
-    missing = migrate.missing_views(session)
-    migrate.install_views(session, only_missing=True)
+    missing = missing_views(session)
+    install_views(session, only_missing=True)
     neighbours.close(session, context.source, missing)
 
 
 def _examine(context: Context, session: Session, every_space: bool) -> _Findings:
     head = context.head(session)
     pending, damaged = Pending.read(session, head), []
-    problems = [f"the view {name} is missing" for name in migrate.missing_views(session)]
+    problems = [f"the view {name} is missing" for name in missing_views(session)]
     if not pending.health.triggers_work:
         problems.append(f"the triggers on {head.source.table} are missing or disabled")
     for space in head.spaces if every_space else [head.space(context.space_name)]:

@@ -201,7 +201,7 @@ class Checks:
             yield f"fpstore_{table} has {found:,} rows for this space, not {expected:,}"
 
     def _border(self) -> Iterator[str]:
-        border = self.fresh.border.catalog
+        border = self.fresh.border.registry
         itemsets = self._names(border.itemsets(border.listed()))
         expected = zip(itemsets, map(len, itemsets), border.supports[border.listed()].tolist(), strict=True)
         yield from _compare("fp_border", self._view("fp_border", "items, size, support"), expected)
@@ -245,11 +245,11 @@ class Checks:
             return
         for view, row_ids in (("classes", live.classes), ("border", live.border)):
             keys = live.row_keys(self.session, self.space, self.item_ids, view)
-            listed = row_ids.catalog.listed()
+            listed = row_ids.registry.listed()
             if sorted(keys.tolist()) != sorted(row_ids.row_keys(listed).tolist()):
                 yield f"the engine's snapshot and fp_{view} disagree"
-            fresh = (self.fresh.classes if view == "classes" else self.fresh.border).catalog
+            fresh = (self.fresh.classes if view == "classes" else self.fresh.border).registry
             if not np.array_equal(
-                np.sort(row_ids.catalog.supports[listed]), np.sort(fresh.supports[fresh.listed()])
+                np.sort(row_ids.registry.supports[listed]), np.sort(fresh.supports[fresh.listed()])
             ):
                 yield f"the engine's snapshot has wrong supports for fp_{view}"

@@ -38,11 +38,11 @@ def read_index(session: Session, space: Space, part: ClassPart) -> "ClassIndex":
 
 class Cache:
     def __init__(self) -> None:
-        # Replaced as a whole, so that threads on different snapshots never mix their results.
+        # Replaced as a whole, so that threads that see different versions never mix their results.
         self._state: tuple[list[Row], dict[Hashable, Any]] = [], {}
 
     def get(self, session: Session, space_name: str, key: Hashable, build: Callable[[], Built]) -> Built:
-        """What `build` gives on this session's snapshot. Costs one small query if that is known."""
+        """What `build` gives on what this session sees. Costs one small query if that is known."""
         stamp = views.read_stamp(session, space_name)
         known_stamp, known = self._state
         if stamp != known_stamp:

@@ -1,4 +1,4 @@
-"""Everything that a space's report shows, from one snapshot."""
+"""Everything that a space's report shows, read in one transaction."""
 
 from fractions import Fraction
 

@@ -66,7 +66,7 @@ class Context:
         return InputError(f"there is no store in {self.database.name}; create one with init, load or attach")
 
     def read(self, query: Callable[[Session, Space], Result]) -> Result:
-        """Ask about this context's space, on one snapshot."""
+        """Ask about this context's space, in one transaction."""
         return self.database.run(
             "read", lambda session: query(session, self.head(session).space(self.space_name))
         )

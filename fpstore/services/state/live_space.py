@@ -28,7 +28,7 @@ from fpstore.storage.tables.spaces import Space
 from fpstore.storage.writes import Writer
 
 _STAMP = f"{SNAPSHOT_FORMAT}-{sys.byteorder}"
-_ROW_KEYS = "labels"
+_ROW_KEYS = "labels"  # the name that they are stored under
 # On the scale of the costs in stored_baskets.py. Less, and a few baskets rewrite the whole snapshot.
 _MICROSECONDS_TO_SAVE_A_NODE = 1
 
@@ -90,10 +90,10 @@ class LiveSpace:
 
     def births(self) -> bytes:
         """The row keys of the rows that the last update added."""
-        return b"".join(ids.row_keys(ids.catalog.added).tobytes() for ids in (self.classes, self.border))
+        return b"".join(ids.row_keys(ids.registry.added).tobytes() for ids in (self.classes, self.border))
 
     def save_snapshot(self, writer: Writer, space: Space) -> None:
-        keys = [ids.row_keys(ids.catalog.listed()).view(np.uint8) for ids in (self.classes, self.border)]
+        keys = [ids.row_keys(ids.registry.listed()).view(np.uint8) for ids in (self.classes, self.border)]
         arrays = take_snapshot(self.engine) | {_ROW_KEYS: np.concatenate(keys)}
         snapshots.save(
             writer, space, _STAMP, {name: array.view(np.uint8).data for name, array in arrays.items()}

@@ -1,4 +1,4 @@
-"""The stored baskets as the engine's source, for a process that does not hold them in memory."""
+"""The stored baskets as the engine reads them, for a process that does not hold them in memory."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass

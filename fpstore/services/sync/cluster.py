@@ -1,4 +1,4 @@
-"""Builds on a Dask cluster. Workers read ranges of the sync's snapshot; this process alone writes."""
+"""Builds on a Dask cluster. Workers read ranges in the sync's transaction; this process alone writes."""
 
 import logging
 from collections.abc import Iterator
@@ -29,7 +29,7 @@ from fpstore.services.sync.first_build import FirstBuild, counted, extent_of, jo
 from fpstore.services.sync.pending import Pending, Task
 from fpstore.services.sync.read_source import admission_of
 from fpstore.services.sync.write_tidlists import write_tidlists
-from fpstore.storage.postgresql.ranges import SharedSnapshot, key_ranges
+from fpstore.storage.postgresql.ranges import SharedTransaction, key_ranges
 from fpstore.storage.session import Session
 from fpstore.storage.source.reader import Selection, reader_of
 from fpstore.storage.tables import blocks, tidlists
@@ -45,8 +45,8 @@ log = logging.getLogger("fpstore")
 class Cluster:
     """One sync's use of the cluster, which it reaches only if it has something to build."""
 
-    def __init__(self, scheduler: Any, pending: Pending, snapshot: SharedSnapshot) -> None:
-        self._scheduler, self._pending, self.snapshot = scheduler, pending, snapshot
+    def __init__(self, scheduler: Any, pending: Pending, transaction: SharedTransaction) -> None:
+        self._scheduler, self._pending, self.transaction = scheduler, pending, transaction
 
     @cached_property
     def client(self) -> Any:
@@ -67,7 +67,7 @@ class Cluster:
         source, session = self._pending.head.source, self._pending.reader.session
         read = partial(
             _read_source,
-            self.snapshot,
+            self.transaction,
             source,
             Selection.of(task.settings),
             admission_of(self._pending, task),
@@ -94,7 +94,7 @@ class Cluster:
     ) -> Grown:
         """Build from a space's copy, and never bring all its baskets into this process."""
         staying = baskets.slots - tidlists.bitmap_of(baskets.batch.arriving.slots)
-        read = partial(_read_copy, self.snapshot, baskets.space, item_count)
+        read = partial(_read_copy, self.transaction, baskets.space, item_count)
         parts = [
             self.submit(partial(read, staying[first : first + _SLOTS_IN_A_RANGE]))
             for first in range(0, len(staying), _SLOTS_IN_A_RANGE)
@@ -146,11 +146,11 @@ def _check_cluster(client: Any) -> None:
 @contextmanager
 def cluster_for(context: Context, pending: Pending) -> Iterator[Cluster | None]:
     """None if the transaction changed the source, since workers cannot see that."""
-    snapshot = SharedSnapshot.of(context.database, pending.reader.session, pending.head.source)
-    if snapshot is None:
+    transaction = SharedTransaction.of(context.database, pending.reader.session, pending.head.source)
+    if transaction is None:
         yield None
         return
-    cluster = Cluster(context.scheduler, pending, snapshot)
+    cluster = Cluster(context.scheduler, pending, transaction)
     try:
         yield cluster
     except Exception as error:
@@ -172,10 +172,10 @@ class _Range(NamedTuple):
 
 
 def _read_source(
-    snapshot: SharedSnapshot, source: Source, selection: Selection, admission: Admission, condition: str
+    transaction: SharedTransaction, source: Source, selection: Selection, admission: Admission, condition: str
 ) -> _Range:
     item_ids, set_aside = ItemIds(None), dict[Key, str]()
-    with snapshot.session() as session:
+    with transaction.session() as session:
         encode_items, parts = (
             partial(item_ids.encode, session),
             reader_of(session, source).everything([selection], condition),
@@ -232,6 +232,6 @@ class RemoteBuild(FirstBuild):
         blocks.save_waiting_slots(writes, space, waiting)
 
 
-def _read_copy(snapshot: SharedSnapshot, space: Space, item_count: int, slots: BitMap) -> Batch:
-    with snapshot.session() as session:
+def _read_copy(transaction: SharedTransaction, space: Space, item_count: int, slots: BitMap) -> Batch:
+    with transaction.session() as session:
         return read_baskets(session, space, slots, item_count).batch

@@ -102,7 +102,7 @@ def _when_ready(context: Context, attempt: Callable[[], dict[str, Changes]]) -> 
             log.warning(
                 "The triggers are missing or out of date; installing them and comparing every basket."
             )
-            # Committed on their own, so that no write can fall between them and the next snapshot.
+            # Committed on their own, so that no write can fall between them and the next read.
             context.database.run(
                 "write", lambda session: install_triggers(session, context.head(session).source)
             )
@@ -141,7 +141,7 @@ def sync_in(context: Context, session: Session, request: Request = _PLAIN) -> di
     )
     changes = bring_up_to_date(context, pending, tasks, needed, request.old_row_keys)
     if mending:
-        # The caller's snapshot may be older than rows that were written with no trigger.
+        # The caller's transaction may be older than rows that were written with no trigger.
         queue.add_marker(session)
     return changes
 

@@ -33,7 +33,7 @@ class PatternWriter:
     def __init__(self, session: Session, writes: Writer, item_ids: ItemIds, update: Update) -> None:
         self.session, self.writes, self.item_ids, self.update = session, writes, item_ids, update
         self.space, self.live = update.space, update.live
-        self.engine, self.catalog = update.live.engine, update.live.engine.classes
+        self.engine, self.classes = update.live.engine, update.live.engine.classes
 
     def write(self) -> None:
         self._classes(self.update.difference, self.update.class_rows.pages)
@@ -44,20 +44,20 @@ class PatternWriter:
         return (self.live.classes.cells[records] + self.space.first_id).tolist()
 
     def _classes(self, difference: Difference, pages: Array) -> None:
-        session, catalog = self.session, self.catalog
-        if len(catalog.removed):
+        session, classes = self.session, self.classes
+        if len(classes.removed):
             _, old, new, codes = difference.removed
-            removed = self._class_ids(catalog.removed)
+            removed = self._class_ids(classes.removed)
             rows = list(zip(removed, codes.tolist(), old.tolist(), new.tolist(), strict=True))
             patterns.retire_classes(self.writes, self.space, rows)
-        outdated = self._class_ids(np.concatenate([catalog.removed, catalog.reshaped]))
+        outdated = self._class_ids(np.concatenate([classes.removed, classes.reshaped]))
         patterns.delete_by_class(self.writes, "generators", outdated)
-        for part in parts_of(len(catalog.added)):
+        for part in parts_of(len(classes.added)):
             itemsets, old, new, codes = difference.added
             closed = itemsets.taken(part)
             self.writes.insert(
                 "fpstore_classes",
-                class_id=self._class_ids(catalog.added[part]),
+                class_id=self._class_ids(classes.added[part]),
                 space_id=self.space.space_id,
                 items=self.item_ids.literals(session, closed),
                 size=closed.sizes.tolist(),
@@ -66,7 +66,7 @@ class PatternWriter:
                 born_old_support=old[part].tolist(),
                 born_new_support=new[part].tolist(),
             )
-        described = np.concatenate([catalog.added, catalog.reshaped])
+        described = np.concatenate([classes.added, classes.reshaped])
         for part in parts_of(len(described)):
             self._generators(described[part])
         patterns.write_counts(
@@ -76,7 +76,7 @@ class PatternWriter:
     def _generators(self, records: Array) -> None:
         owners = np.repeat(records, self.engine.generator_counts(records))
         generators = self.engine.spell(self.engine.generator_nodes(records))
-        smaller = generators.sizes < self.catalog.registry.patterns["size"][owners]
+        smaller = generators.sizes < self.classes.arrays.patterns["size"][owners]
         if smaller.any():
             owners, generators = owners[smaller], generators.taken(smaller)
             self.writes.insert(
@@ -90,9 +90,9 @@ class PatternWriter:
     def _border(self, removed_cells: Array, pages: Array) -> None:
         session, row_ids, first_id = self.session, self.live.border, self.space.first_id
         patterns.delete_border(self.writes, (removed_cells + first_id).tolist())
-        for part in parts_of(len(row_ids.catalog.added)):
-            records = row_ids.catalog.added[part]
-            itemsets = row_ids.catalog.itemsets(records)
+        for part in parts_of(len(row_ids.registry.added)):
+            records = row_ids.registry.added[part]
+            itemsets = row_ids.registry.itemsets(records)
             self.writes.insert(
                 "fpstore_border",
                 border_id=(row_ids.cells[records] + first_id).tolist(),
@@ -105,15 +105,15 @@ class PatternWriter:
         )
 
     def _class_tidlists(self, batch: Batch, before: Settings) -> None:
-        catalog = self.catalog
+        classes = self.classes
         if not self.space.settings.class_tidlists:
             if before.class_tidlists:
                 clear_tables(self.writes, self.space, "class_tidlists")
             return
-        patterns.delete_by_class(self.writes, "class_tidlists", self._class_ids(catalog.removed))
+        patterns.delete_by_class(self.writes, "class_tidlists", self._class_ids(classes.removed))
         tidlists = self.update.baskets.tidlists
-        new = catalog.added if before.class_tidlists else catalog.listed()
-        recounted = distinct(catalog.recounted[catalog.supports[catalog.recounted] > 0])
+        new = classes.added if before.class_tidlists else classes.listed()
+        recounted = distinct(classes.recounted[classes.supports[classes.recounted] > 0])
         touched = set(distinct(batch.slots >> _CLASS_CHUNK_BITS).tolist()) if before.class_tidlists else set()
         item_slots: dict[int, BitMap] = {}
         for chunk in sorted({*range((self.update.baskets.slot_count >> _CLASS_CHUNK_BITS) + 1), *touched}):

@@ -38,25 +38,25 @@ def _class_ids(update: Update, *records: Array) -> list[int]:
 
 def write_rules(session: Session, writes: Writer, item_ids: ItemIds, update: Update) -> None:
     space, before, engine = update.space, update.old.settings, update.live.engine
-    catalog = engine.classes
+    classes = engine.classes
     if space.settings.min_confidence is None:
         if before.min_confidence is not None:
             clear_tables(writes, space, *rules.TABLES, "item_counts")
             update.live.serving.item_counts = None
         return
-    if before.min_confidence is None or len(catalog.added) == len(catalog):
+    if before.min_confidence is None or len(classes.added) == len(classes):
         clear_tables(writes, space, *rules.TABLES)
-        described = outdated = catalog.listed()
+        described = outdated = classes.listed()
     else:
-        added = catalog.added
+        added = classes.added
         splits = added[update.difference.added.codes == _SPLIT] if len(added) else added
         described, outdated = (
-            np.concatenate([added, catalog.reshaped]),
+            np.concatenate([added, classes.reshaped]),
             classes_with_new_rules(engine, splits),
         )
         kept = np.setdiff1d(outdated, added, assume_unique=True)
-        patterns.delete_by_class(writes, "rules", _class_ids(update, catalog.removed, kept))
-        rules.delete_antecedents(writes, session, _class_ids(update, catalog.removed, catalog.reshaped))
+        patterns.delete_by_class(writes, "rules", _class_ids(update, classes.removed, kept))
+        rules.delete_antecedents(writes, session, _class_ids(update, classes.removed, classes.reshaped))
     for part in parts_of(len(described)):
         _write_antecedents(session, writes, item_ids, update, described[part])
     for part in parts_of(len(outdated)):
@@ -70,7 +70,7 @@ def write_rules(session: Session, writes: Writer, item_ids: ItemIds, update: Upd
             item_id=found.consequents.tolist(),
         )
     _write_item_counts(session, writes, item_ids, update)
-    if len(outdated) > max(_FEW_CLASSES, len(catalog) // 2):
+    if len(outdated) > max(_FEW_CLASSES, len(classes) // 2):
         rules.refresh_statistics(writes, session)
 
 

@@ -71,8 +71,8 @@ def walk(
 
     def take_away(start: int, end: int) -> Batch:
         batch = _leaving(newest, start, end)
-        source = live.stored_baskets(session, space, _leaving(newest, 0, end))
-        engine.update(batch, item_ids.size, settings, source)
+        stored = live.stored_baskets(session, space, _leaving(newest, 0, end))
+        engine.update(batch, item_ids.size, settings, stored)
         return batch
 
     if threshold != space.settings.threshold:

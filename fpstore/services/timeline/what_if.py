@@ -71,7 +71,7 @@ def sweep(context: Context, supposed: Supposition, thresholds: Sequence[Threshol
 def _outcomes(
     context: Context, supposition: Supposition, alternatives: Sequence[Mapping[str, Any]]
 ) -> list[_Outcome | PatternLimitError]:
-    """One for each change of settings, all on one snapshot."""
+    """One for each change of settings, all in one transaction."""
 
     def work(session: Session) -> list[_Outcome | PatternLimitError]:
         head = context.head(session)
@@ -143,8 +143,8 @@ def _try(context: Context, read: SourceRead, task: Task, supposition: Suppositio
         leaving = set(workspace.copy(session, space).keys(batch.slots[: batch.deleted]).tolist())
         _found(read.pending.reader, [key for key in supposition.delete if key not in leaving])
     live = workspace.live(session, space)
-    source = live.stored_baskets(session, space, batch)
-    with trial(live.engine, batch, workspace.item_ids.size, task.settings, source) as tried:
+    stored = live.stored_baskets(session, space, batch)
+    with trial(live.engine, batch, workspace.item_ids.size, task.settings, stored) as tried:
         difference = describe_update(context, session, workspace.item_ids, tried, batch, space, space.version)
         generators = tried.classes.state.generators
     difference.hypothetical = True

@@ -1,4 +1,4 @@
-"""What PostgreSQL's catalogue says of the source's tables."""
+"""What PostgreSQL's system tables say of the source's tables."""
 
 import hashlib
 from collections.abc import Sequence
@@ -37,7 +37,7 @@ class _Attribute(NamedTuple):
     collation: str | None
     expression: str
     generated: str
-    labels: list[Any] | None
+    enum: list[Any] | None  # its values, if the type is one
 
 
 class Member(NamedTuple):
@@ -157,7 +157,7 @@ def _check_types(layout: Layout) -> None:
 
 def fingerprint_of(members: Sequence[Member], others: Sequence[object]) -> str:
     # A new default changes no row, unlike a virtual column's new expression.
-    columns = ([(*c[:7], c.expression * (c.generated == "v"), c.labels) for c in m.columns] for m in members)
+    columns = ([(*c[:7], c.expression * (c.generated == "v"), c.enum) for c in m.columns] for m in members)
     state = ([member.state for member in members], list(columns), others)
     return hashlib.sha256(repr(state).encode()).hexdigest()[:32]
 
@@ -165,12 +165,12 @@ def fingerprint_of(members: Sequence[Member], others: Sequence[object]) -> str:
 def stamp_query(
     session: Session, names: Sequence[str], members: Sequence[Member], functions: Sequence[int]
 ) -> str:
-    """The versions of the catalogue's rows that an inspection read. Every sync runs it, so it is flat."""
+    """The versions of the system tables' rows that an inspection read. Every sync runs it, so it is flat."""
     names = [session.qualified("fpstore_queue"), *names]
     queue = session.value("SELECT coalesce(to_regclass(?)::oid, 0)::bigint", names[0])
     ids = [str(member.oid) for member in members]
     tables = f"ANY ('{{{','.join(ids)}}}')"
-    enums = {label[0] for member in members for column in member.columns for label in column.labels or ()}
+    enums = {value[0] for member in members for column in member.columns for value in column.enum or ()}
     schemas = session.literal(array_literal(sorted({session.schema or "", *(m.schema for m in members)})))
     versions = [
         f"pg_class WHERE oid = ANY ('{{{','.join(ids)},{queue}}}')",

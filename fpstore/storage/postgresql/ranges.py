@@ -17,7 +17,7 @@ _SAMPLED_BYTES = 16 << 20
 
 
 @dataclass(frozen=True)
-class SharedSnapshot:
+class SharedTransaction:
     """Valid while the transaction that shared it is open. Its `repr`, which Dask logs, has no password."""
 
     name: str
@@ -25,7 +25,7 @@ class SharedSnapshot:
     known: Known = field(repr=False)
 
     @classmethod
-    def of(cls, database: Database, session: Session, source: Source) -> "SharedSnapshot | None":
+    def of(cls, database: Database, session: Session, source: Source) -> "SharedTransaction | None":
         """None if others could not see what this transaction sees."""
         has_written = (
             "SELECT 1 FROM pg_locks WHERE pid = pg_backend_pid() AND relation = ANY (?::regclass[])"

@@ -21,6 +21,7 @@ from fpstore.storage.source.layout import Layout
 from fpstore.storage.source.queries import Queries
 from fpstore.storage.source.reader import Selection, SourceReader, reads_of
 from fpstore.storage.source.tables import Table, qualified
+from fpstore.storage.tables.view_definitions import view_statements
 from fpstore.storage.templates import statements
 from fpstore.storage.writes import Row
 
@@ -123,8 +124,6 @@ class PostgresqlReader(SourceReader):
         return PostgresqlQueries(layout, self.session.driver.info.parameter_status("server_encoding"))
 
     def _retyping(self, queries: PostgresqlQueries) -> list[str]:
-        from fpstore.storage.migrate import view_statements
-
         stored = self.session.value(
             "SELECT atttypid::regtype::text FROM pg_attribute"
             " WHERE attrelid = to_regclass(?) AND attname = 'basket'",

@@ -1,4 +1,4 @@
-"""The user's tables, as the database's catalogue describes them."""
+"""The user's tables, as the database describes them."""
 
 from collections.abc import Collection, Sequence
 from typing import Literal, NamedTuple

@@ -1,4 +1,4 @@
-"""What SQLite's catalogue says of the source's tables."""
+"""What SQLite's system tables say of the source's tables."""
 
 from fpstore.model.errors import InputError
 from fpstore.model.source import Source

@@ -1,6 +1,6 @@
 """Numbering many texts, or the values in many JSON arrays, at once. It spares a Python call for each item.
 
-Invariants: `slots` is a hash table of places plus one, with a size that is a power of two, and never fills.
+Invariants: `bins` is a hash table of places plus one, with a size that is a power of two, and never fills.
 JSON text ends in a NUL, at which every scan stops; there `items` and `starts` have room for a value for each
 comma and array, and `values` for the whole text.
 """
@@ -33,27 +33,27 @@ def _value_end(text: Bytes, at: int) -> int:
 
 @step
 def _number_of(
-    text: Bytes, at: int, end: int, seed: int, slots: Int32s, values: UInt8s, starts: Int64s, distinct: int
+    text: Bytes, at: int, end: int, seed: int, bins: Int32s, values: UInt8s, starts: Int64s, distinct: int
 ) -> int:
     """The place of text[at:end] among the `distinct` values. A new one is appended, with a comma after it."""
-    code, mask = U(seed), U(len(slots) - 1)
+    code, mask = U(seed), U(len(bins) - 1)
     for byte in range(U(at), U(end)):
         code = (code ^ U(text[byte])) * U(0x100000001B3)
-    slot = mix(code) & mask
-    while slots[slot]:
-        start = starts[U(slots[slot] - 1)]
-        same = starts[U(slots[slot])] - 1 - start == end - at
+    probe = mix(code) & mask
+    while bins[probe]:
+        start = starts[U(bins[probe] - 1)]
+        same = starts[U(bins[probe])] - 1 - start == end - at
         byte = 0
         while same and byte < end - at:
             same, byte = values[U(start + byte)] == text[U(at + byte)], byte + 1
         if same:
-            return slots[slot] - 1
-        slot = (slot + ONE) & mask
+            return bins[probe] - 1
+        probe = (probe + ONE) & mask
     start = starts[distinct]
     for byte in range(U(end - at)):
         values[U(start) + byte] = text[U(at) + byte]
     values[start + end - at], starts[distinct + 1] = _COMMA, start + end - at + 1
-    slots[slot] = distinct + 1
+    bins[probe] = distinct + 1
     return distinct
 
 
@@ -61,7 +61,7 @@ def _number_of(
 def number_texts(
     text: Bytes,
     seed: int,
-    slots: Int32s,
+    bins: Int32s,
     values: UInt8s,
     starts: Int64s,
     known: int,
@@ -79,7 +79,7 @@ def number_texts(
             end += 1
         if distinct == len(starts) - 1 or starts[U(distinct)] + end - at >= len(values):
             return -1
-        out[place] = number = _number_of(text, at, end, seed, slots, values, starts, distinct)
+        out[place] = number = _number_of(text, at, end, seed, bins, values, starts, distinct)
         firsts[U(distinct - known)] = place
         at, distinct = end + 1, distinct + (number == distinct)
     return distinct
@@ -87,12 +87,12 @@ def number_texts(
 
 @kernel
 def number_values(
-    text: Bytes, seed: int, slots: Int32s, values: UInt8s, starts: Int64s, items: Int32s, offsets: Int64s
+    text: Bytes, seed: int, bins: Int32s, values: UInt8s, starts: Int64s, items: Int32s, offsets: Int64s
 ) -> int:
     """Read flat arrays that each end in a NUL. Returns how many distinct values they spell, or -1.
 
     `values` gets each one, with a comma after it, at its place in `starts`. Whether a value is valid
-    JSON is for the caller to find. `slots` is zeroed room for a hash table.
+    JSON is for the caller to find. `bins` is zeroed room for a hash table.
     """
     at = count = distinct = offsets[0] = starts[0] = 0
     for row in range(1, len(offsets)):
@@ -104,7 +104,7 @@ def number_values(
             end = _value_end(text, at)
             if count == len(items):
                 return -1
-            items[U(count)] = number = _number_of(text, at, end, seed, slots, values, starts, distinct)
+            items[U(count)] = number = _number_of(text, at, end, seed, bins, values, starts, distinct)
             distinct += number == distinct
             count += 1
             at = _skip_spaces(text, end)
