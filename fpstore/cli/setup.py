@@ -10,16 +10,22 @@ from fpstore.cli.options import Place
 from fpstore.cli.output import Output, output_options, progress_bar, say, summary, warn_of_empty_window
 from fpstore.model.wording import counted
 
-
-@click.command(
-    cls=help.SectionedCommand,
-    sections={**help.SETTINGS, "Its own items, in an attached store": ["item", "attribute", "level"]},
+_SECTIONS = {**help.SETTINGS, "Its own items, in an attached store": ["item", "attribute", "level"]}
+_item = click.option("--item", multiple=True, metavar="COL", help="This space's own item column. Repeatable.")
+_attribute = click.option(
+    "--attribute", multiple=True, metavar="COL", help="Its own item COL=value. Repeatable."
 )
+_level = click.option(
+    "--level", multiple=True, metavar="COL", help="Its own group, narrowest first. Repeatable."
+)
+
+
+@click.command(cls=help.SectionedCommand, sections=_SECTIONS)
 @options.building_place
 @options.settings
-@click.option("--item", multiple=True, metavar="COL", help="This space's own item column. Repeatable.")
-@click.option("--attribute", multiple=True, metavar="COL", help="Its own item COL=value. Repeatable.")
-@click.option("--level", multiple=True, metavar="COL", help="Its own group, narrowest first. Repeatable.")
+@_item
+@_attribute
+@_level
 @options.subscribers_ready
 def init(place: Place, settings: dict[str, Any], subscribers_ready: bool, **items: Any) -> None:
     """Create an empty store, or add a space (--space NAME) to one."""
@@ -44,12 +50,16 @@ def init(place: Place, settings: dict[str, Any], subscribers_ready: bool, **item
     warn_of_empty_window(space)
 
 
-@click.command("set", cls=help.SectionedCommand, sections=help.SETTINGS)
+@click.command("set", cls=help.SectionedCommand, sections=_SECTIONS)
 @options.building_place
 @options.settings
+@_item
+@_attribute
+@_level
 @options.as_of
-def set_settings(place: Place, settings: dict[str, Any], as_of: str | None) -> None:
+def set_settings(place: Place, settings: dict[str, Any], as_of: str | None, **items: Any) -> None:
     """Change a space's settings, and apply them at once with what is queued."""
+    settings = settings | {name: columns for name, columns in items.items() if columns}
     if not settings:
         raise click.UsageError(
             "give a setting to change, such as --min-support 1%; fpstore spaces shows them"

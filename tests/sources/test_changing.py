@@ -53,6 +53,19 @@ def test_renamed_tables_and_columns(db):
         assert_baskets(db, store, "zb zb zcd")
 
 
+def test_the_set_command_gives_a_space_its_items_new_name(db, command):
+    make_shop(db)
+    with attach_shop(db) as store:
+        fpstore.create(db.target, "own", item="products.kind", min_count=1).close()
+        db.sql("ALTER TABLE products RENAME kind TO sort")
+        assert command("sync", db.target).status == 1
+        assert command("set", db.target, "--space", "own", "--item", "products.sort").status == 0
+        assert command("set", db.target, "--space", "own", "--partners", 3).status == 0
+        db.sql("UPDATE products SET sort = 'z' WHERE sku <> 'b'")
+        assert_baskets(db, store, [["z", "food"], ["z", "food"], ["z"]], "own")
+        assert all(status.ok for status in store.statuses())
+
+
 @pytest.mark.parametrize("settings", [{"item": "products.kind"}, {"where": "products.kind = 'food'"}])
 def test_a_space_whose_own_column_is_gone_stops_alone(db, settings, command):
     make_shop(db)
