@@ -14,8 +14,8 @@ def item_set(items: Iterable[Item], name: str) -> frozenset[Item]:
     require_collection(items, name)
     try:
         return frozenset(items)
-    except TypeError:
-        raise InputError(f"{name} must be a flat list of items") from None
+    except TypeError as error:
+        raise InputError(f"{name} must be a flat list of items") from error
 
 
 @dataclass(frozen=True, slots=True)

@@ -27,8 +27,8 @@ def parse_share(value: Share, name: str, *, allow_zero: bool = False, hint: str 
             if number and abs(number.adjusted()) > 30:
                 raise ValueError(text)
             share = Fraction(number) / (100 if text.endswith("%") else 1)
-    except (InvalidOperation, ValueError, OverflowError):
-        raise InputError(f"{name} must be a share such as 1% or 0.01, not {value!r}") from None
+    except (InvalidOperation, ValueError, OverflowError) as error:
+        raise InputError(f"{name} must be a share such as 1% or 0.01, not {value!r}") from error
     if not 0 <= share <= 1 or (share == 0 and not allow_zero):
         lowest = "at least 0" if allow_zero else "above 0"
         example = f"{text}%" if 1 < share <= 100 and not text.endswith("%") else "10%"

@@ -16,5 +16,5 @@ def as_transactions(baskets: Iterable[Iterable[Item]]) -> list[Items]:
         try:
             transactions.append(tuple(item for item in dict.fromkeys(basket) if item is not None))
         except TypeError as error:
-            raise InputError(f"an item must be hashable: {error}") from None
+            raise InputError(f"an item must be hashable: {error}") from error
     return transactions
