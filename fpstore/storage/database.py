@@ -72,7 +72,7 @@ class Database:
         self.engine, self.name, self.known = (
             self.address.engine,
             self.address.name,
-            Known(create, schema, subscribers_ready),
+            Known(create, schema, subscribers_ready, self._owns_engine),
         )
         self.path: Path | None = None
         self._uses_wal = False

@@ -37,6 +37,8 @@ class Known:
     schema: str | None
     # Whether the user says that logical replication's subscribers have our tables.
     subscribers_ready: bool = False
+    # PostgreSQL: whether the connections are fpstore's own, with no pooler between them and the server.
+    owns_sessions: bool = False
     search_path: str | None = None
     source: Source | None = None
     inspection: Inspection = field(default_factory=Inspection)

@@ -4,7 +4,7 @@ import os
 import random
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
+from contextlib import closing, suppress
 
 import pytest
 
@@ -252,6 +252,24 @@ def test_behind_pgbouncer(db, server):
         assert_follows(db, store)
         settings = "SELECT current_setting('row_security'), count(*) FROM pg_prepared_statements"
         assert {pooled.sql(settings)[0] for _ in range(4)} == {("on", 0)}
+
+
+@pytest.mark.parametrize("mishap", ["DEALLOCATE ALL", "SELECT 1 / 0"])
+def test_repeated_statements_are_prepared_on_our_own_connections_and_outlive_a_mishap(db, mishap):
+    def sync_often(first):
+        for key in range(first, first + 5):
+            add_lines(db, key, "bd")
+            store.sync()
+        assert_follows(db, store)
+        return database.run("read", lambda s: s.value("SELECT count(*) FROM pg_prepared_statements"))
+
+    make_lines(db)
+    with attach(db) as store:
+        database = store._context.database
+        assert 5 < sync_often(10) < 30
+        with suppress(fpstore.StoreError):
+            database.run("write", lambda session: session.execute(mishap))
+        assert sync_often(20) < 30
 
 
 def test_dump_and_restore(db, server):

@@ -1,4 +1,4 @@
-"""PostgreSQL: sending statements and rows, with no prepared statement left on the server.
+"""PostgreSQL: sending statements and rows.
 
 A statement whose result nobody reads can be *held back*, to travel with the next one.
 """
@@ -14,12 +14,14 @@ import psycopg
 from sqlalchemy import Connection, CursorResult, Executable
 
 from fpstore.storage.postgresql.encoding import PostgresqlEncoding, array_literal
+from fpstore.storage.postgresql.prepared import PreparedStatements
 from fpstore.storage.session import ROWS_AT_A_TIME, Busy, Known, Session, quoted
 from fpstore.storage.writes import Row, Writes
 
 _BUSY = frozenset(["40001", "40P01", "55P03"])
 # Past these, a round trip costs less than spelling the values out.
 _LONGEST_HELD_BLOB, _MOST_HELD_ROWS = 1 << 14, 24
+_CAN_BE_PREPARED = ("SELECT", "WITH", "INSERT", "UPDATE", "DELETE")
 
 _cursor_numbers = count()
 
@@ -49,6 +51,7 @@ class PostgresqlSession(Session):
         self.on_missing_table: Callable[[psycopg.Error], None] | None = None
         self._holds_writes = self._has_answered = False
         self._ahead: Future[Any] | None = None
+        self.prepared: PreparedStatements | None = None
 
     def wait_until_idle(self) -> None:
         """For the fetch that a stream has sent ahead."""
@@ -64,6 +67,8 @@ class PostgresqlSession(Session):
         if self.held and (binary or not all(map(_is_short, parameters))):
             self.send_held()
         cursor = self._cursor()
+        if not (parameters or binary):
+            sql = self._prepared_call(sql, ()) or sql
         if self.held:
             sql, parameters, self.held = ";\n".join([*self.held, self._bound(sql, parameters)]), (), []
         explain, self.on_missing_table = self.on_missing_table, None
@@ -71,11 +76,16 @@ class PostgresqlSession(Session):
             cursor.execute(
                 _numbered(sql) if parameters else sql, parameters or None, prepare=False, binary=binary
             )
-        except (psycopg.errors.UndefinedTable, psycopg.errors.InvalidSchemaName) as error:
-            if explain:
+        except psycopg.Error as error:
+            if self.prepared:
+                self.prepared.forget()
+                if isinstance(error, psycopg.errors.InvalidSqlStatementName):
+                    self.known.owns_sessions = False
+                    raise Busy from error
+            if explain and isinstance(
+                error, psycopg.errors.UndefinedTable | psycopg.errors.InvalidSchemaName
+            ):
                 explain(error)
-            raise
-        except psycopg.OperationalError as error:
             # It died while it lay in the pool. Finding that out beforehand would cost a round trip.
             if self.driver.closed and not (self._has_answered or self.is_joined):
                 raise Busy from error
@@ -90,6 +100,11 @@ class PostgresqlSession(Session):
             return sql
         pieces = zip(_between_parameters(sql), [*map(self.literal, parameters), ""], strict=True)
         return "".join(chain.from_iterable(pieces))
+
+    def _prepared_call(self, sql: str, parameters: Sequence[Any]) -> str | None:
+        if not (self.prepared and sql.startswith(_CAN_BE_PREPARED)) or ";" in sql:
+            return None
+        return self.prepared.call(_numbered(sql) if parameters else sql, parameters, self.literal)
 
     def send_held(self) -> None:
         self.wait_until_idle()
@@ -139,7 +154,7 @@ class PostgresqlSession(Session):
 
     def write(self, sql: str, *parameters: Any) -> None:
         if self._holds_writes and all(map(_is_short, parameters)):
-            self.held.append(self._bound(sql, parameters))
+            self.held.append(self._prepared_call(sql, parameters) or self._bound(sql, parameters))
         else:
             self.execute(sql, *parameters)
 

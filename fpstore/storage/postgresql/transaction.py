@@ -1,13 +1,14 @@
 """PostgreSQL: one REPEATABLE READ transaction that takes its locks before its snapshot.
 
-Nothing outlives a transaction (no session setting, lock or prepared statement), so that pgbouncer's
-transaction mode works.
+Behind a pooler nothing outlives a transaction (no session setting, lock or prepared statement), so that
+pgbouncer's transaction mode works.
 """
 
 import psycopg
 from sqlalchemy import Connection
 
 from fpstore.model.errors import InputError, StoreError
+from fpstore.storage.postgresql.prepared import PreparedStatements
 from fpstore.storage.postgresql.source import lock_source
 from fpstore.storage.postgresql.statements import PostgresqlSession
 from fpstore.storage.session import GIVE_WAY, Busy, Known, quoted
@@ -31,12 +32,14 @@ class PostgresqlTransaction(Transaction):
     def _find_schema(self) -> None:
         """Note where the store is or will be, and the search path on which users' filters rely."""
         known = self.session.known
-        path, current, visible, homes = self.session.rows(
-            "SELECT current_setting('search_path'), current_schema(),"
+        process, path, current, visible, homes = self.session.rows(
+            "SELECT pg_backend_pid(), current_setting('search_path'), current_schema(),"
             " (SELECT nspname FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace"
             "  WHERE c.oid = to_regclass('fpstore_store')),"
             " ARRAY(SELECT schemaname::text FROM pg_tables WHERE tablename = 'fpstore_store' ORDER BY 1)"
         )[0]
+        # A pooler gives its clients process ids of its own.
+        known.owns_sessions &= process == self.session.driver.info.backend_pid
         if not (known.schema or visible or known.creates_store) and len(homes) > 1:
             raise InputError(f"there are stores in the schemas {', '.join(homes)}; choose one with `schema`")
         only = homes[0] if len(homes) == 1 and not known.creates_store else None
@@ -78,11 +81,14 @@ class PostgresqlTransaction(Transaction):
         return known.source != expected
 
     def begin(self, mode: Mode) -> None:
-        driver = self.session.driver
-        if self.session.known.search_path is None:
+        session, known, driver = self.session, self.session.known, self.session.driver
+        if known.search_path is None:
             self._find_schema()
             driver.rollback()
         self._is_begun = mode != "look" or not driver.autocommit
+        if mode in ("look", "sync", "write") and known.owns_sessions:
+            session.prepared = session.connection.info.setdefault(PreparedStatements, PreparedStatements())
+            session.prepared.follow_zone(known.source.time_zone if known.source else None)
         if mode == "look":
             return
         start = "BEGIN" if driver.autocommit else "SET TRANSACTION"
@@ -93,6 +99,8 @@ class PostgresqlTransaction(Transaction):
     def finish(self, commit: bool) -> None:
         session = self.session
         session.wait_until_idle()
+        if session.prepared and not commit:
+            session.prepared.forget()
         if commit:
             if self._is_begun:
                 session.execute("COMMIT")
