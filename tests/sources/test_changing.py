@@ -107,6 +107,22 @@ def test_a_renamed_column_that_both_the_source_and_a_space_read(db, caplog, read
         assert runs(db, "own")[: len(history)] == history
 
 
+@pytest.mark.parametrize("has_another_space", [False, True])
+def test_a_renamed_column_that_the_attached_space_itself_reads(db, has_another_space):
+    make_shop(db)
+    with attach_shop(db, where="status <> ''") as store:
+        store.set(where="status <> 'void' AND sku <> 'c'")
+        if has_another_space:
+            fpstore.create(db.target, "other").close()
+        db.sql("ALTER TABLE orders RENAME status TO state")
+        with pytest.raises(fpstore.StoreError, match=r"new source is attached, but .*'default'.*status"):
+            attach_shop(db, where="state <> ''")
+        db.sql("UPDATE orders SET state = 'void' WHERE id = 1")
+        store.set(where="state <> 'void' AND sku <> 'c'")
+        assert_baskets(db, store, "ab a")
+        assert all(status.ok for status in store.statuses())
+
+
 def test_the_callers_transaction_goes_on_after_another_process_attaches_again(db):
     make_shop(db)
     engine = sqlalchemy.create_engine(engine_url(db))

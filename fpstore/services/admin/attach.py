@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
-from fpstore.model.errors import FpstoreError, InputError
+from fpstore.model.errors import FpstoreError, InputError, StoreError
 from fpstore.model.settings import Settings, check_space_name
 from fpstore.model.source import Source
 from fpstore.services.admin import new_store
@@ -14,7 +14,13 @@ from fpstore.services.admin.lifecycle import add_space, find_store, open_store
 from fpstore.services.state.context import Context
 from fpstore.services.sync.pending import check_settings
 from fpstore.services.sync.run import Request, sync
-from fpstore.services.sync.triggers import index_advice, install_triggers, misfits, watching_only
+from fpstore.services.sync.triggers import (
+    UnreadableSpace,
+    index_advice,
+    install_triggers,
+    misfits,
+    watching_only,
+)
 from fpstore.storage import neighbours
 from fpstore.storage.session import Session
 from fpstore.storage.source import filters
@@ -123,12 +129,15 @@ def _attach_again(context: Context, source: Source, given: Mapping[str, Any]) ->
         log.warning(line)
     try:
         changes = sync(context, Request(settings=given))
+    except UnreadableSpace as error:
+        # The new source stays, since `set` cannot mend a space over the old one.
+        raise StoreError(f"the new source is attached, but {error}") from error
     except BaseException:
         with suppress(FpstoreError):
             context.database.run("note", lambda session: _switch(session, old))
         raise
-    for error in filter(None, (each.error for each in changes.values())):
-        log.warning(error)
+    for stop in filter(None, (each.error for each in changes.values())):
+        log.warning(stop)
 
 
 def _switch(session: Session, source: Source) -> None:

@@ -15,6 +15,10 @@ from fpstore.storage.tables import spaces
 from fpstore.storage.tables.spaces import Space
 
 
+class UnreadableSpace(StoreError):
+    """Its own condition or items name something that the tables lack."""
+
+
 class Unwatched(Exception):
     """A space is to read columns whose updates the triggers ignore. Commit `watch`, then try again."""
 
@@ -72,7 +76,7 @@ def unreadable_spaces(pending: Pending, tasks: Sequence[Task]) -> dict[Space, Fp
         raise Unwatched(*unwatched)
     faults |= dict.fromkeys(unwatched, InputError("it needs one sync outside your transaction"))
     return {
-        task.space: StoreError(
+        task.space: UnreadableSpace(
             f"the space {task.space.name!r} stays as it was until set or the tables change:"
             f" {faults[selection]}"
         )
