@@ -120,8 +120,8 @@ BEGIN
     IF NOT FOUND THEN
         RAISE EXCEPTION 'there is no space %', quote_nullable(fp_offers.space) USING ERRCODE = 'invalid_parameter_value';
     ELSIF kept.min_confidence IS NULL AND kept.partners IS NULL THEN
-        RAISE WARNING 'this space keeps nothing to offer' USING HINT = 'Run fpstore set with --partners or --min-confidence.';
-        RETURN;
+        RAISE EXCEPTION 'the space % keeps neither partners nor rules', quote_literal(fp_offers.space) USING
+            ERRCODE = 'object_not_in_prerequisite_state', HINT = 'Run fpstore set with --partners or --min-confidence.';
     END IF;
 {% for with_rules in (false, true) %}
     {{ "ELSE" if with_rules else "IF kept.min_confidence IS NULL THEN" }}

@@ -107,7 +107,8 @@ def test_an_item_that_is_in_every_basket_has_offers(db, settings):
     with fpstore.create(db.target, min_count=2, **settings) as store:
         store.insert(oracle.baskets_of("ab ab ab"), sync=True)
         assert store.recommend(["a"]) == [("b", ("a",), 3, 3, 3, 1, 1)]
-        assert in_sql(db, ["a"]) == (store.recommend(["a"]) if settings else [])
+        if settings or db.is_sqlite:
+            assert in_sql(db, ["a"]) == (store.recommend(["a"]) if settings else [])
 
 
 @pytest.mark.parametrize("settings", [{}, {"min_confidence": 0}, {"min_confidence": 0, "partners": 9}])
@@ -159,6 +160,17 @@ def test_a_role_needs_only_the_views(postgresql, server):
             page.execute("SELECT * FROM shop.fp_recommend('{a}', space => 'other')")
     with fpstore.open(url, schema="shop") as reader:
         assert (reader.recommend(["a", "b", "z"]), reader.bought_with("a", 2)) == (offers, partners)
+
+
+def test_the_function_refuses_a_space_that_keeps_nothing_to_offer(postgresql):
+    with fpstore.create(postgresql.target, min_count=2) as store:
+        store.insert(oracle.baskets_of("ab ab"), sync=True)
+        with pytest.raises(
+            psycopg.Error, match=r"(?s)'default' keeps neither partners nor rules.*--partners"
+        ):
+            in_sql(postgresql, ["a"])
+        store.set(partners=1)
+        assert [offer[0] for offer in in_sql(postgresql, ["a"])] == ["b"]
 
 
 def test_look_ups_take_no_more_steps_in_a_larger_store(sqlite):
