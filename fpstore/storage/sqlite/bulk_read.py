@@ -16,7 +16,10 @@ _HAS_INTEGER_KEYS = (
 
 
 class Bulk(NamedTuple):
-    """The baskets that meet `condition`: keys and times between commas, and JSON arrays between NULs."""
+    """The baskets that meet `condition`: keys and times between commas, and JSON arrays between NULs.
+
+    Old releases of SQLite cut `items` at the first NUL, so check that it holds `size` arrays.
+    """
 
     condition: str
     size: int
