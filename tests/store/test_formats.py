@@ -93,6 +93,21 @@ def test_an_interrupted_upgrade_leaves_the_store_as_it_was(db, monkeypatch):
     assert (shape(db), everything_shown(db), db.sql(f"SELECT * FROM {VERSION_TABLE}")) == before
 
 
+def test_a_reader_that_cannot_upgrade_is_told_who_can(db):
+    restore(db, 1)
+    if db.is_sqlite:
+        target = f"sqlite:///file:{db.target}?mode=ro&uri=true"
+    else:
+        role = f"early_{db.target.rpartition('/')[2]}"
+        db.sql(f"CREATE ROLE {role} LOGIN; GRANT SELECT ON ALL TABLES IN SCHEMA public TO {role}")
+        target = db.target.replace("postgres@", f"{role}@")
+    with pytest.raises(fpstore.StoreError, match="still has format 1, so run fpstore upgrade"):
+        fpstore.open(target)
+    fpstore.open(db.target).close()
+    with fpstore.open(target) as store:
+        assert store.classes()
+
+
 def test_an_upgrade_keeps_readers_grants_and_closes_what_default_privileges_opened(postgresql):
     reader, anon = (f"{name}_{postgresql.target.rpartition('/')[2]}" for name in ("reader", "anon"))
     postgresql.sql(f"CREATE ROLE {reader} LOGIN; CREATE ROLE {anon}")

@@ -29,7 +29,12 @@ def _find_store(context: Context) -> Head | None:
         return None
     found = context.database.run("read", migrate.stored_format)
     if 0 < found < migrate.FORMAT:
-        context.database.run("install", migrate.upgrade)
+        try:
+            context.database.run("install", migrate.upgrade)
+        except StoreError as error:
+            raise StoreError(
+                f"{error}; the store still has format {found}, so run fpstore upgrade as the role that syncs"
+            ) from error
         with suppress(FpstoreError):  # The old ones still queue, and the next sync will say what is wrong.
             context.database.run(
                 "write", lambda session: install_triggers(session, context.head(session).source)
