@@ -7,7 +7,7 @@ from fpstore.storage.database import Database
 from fpstore.storage.migrate import FORMAT, stored_format
 from fpstore.storage.session import Session
 from fpstore.storage.tables.schema import VERSION_TABLE
-from fpstore.storage.tables.spaces import read_head
+from fpstore.storage.tables.store_row import read_head
 from fpstore.storage.tables.view_definitions import install_views, view_statements
 
 

@@ -69,6 +69,10 @@ class Operations(StoreBase):
 
         Worker(self._context, interval, stop or Event()).run(tell)
 
+    def compile(self) -> None:
+        """Compile the engine now, if it is not in the cache, so that no later call has to."""
+        self._context.compile()
+
     def verify(self, repair: bool = False, every_space: bool = False) -> Verification:
         """Compare all that is stored with the source and a fresh mine. The result is true if they agree."""
         from fpstore.services.admin.verify import verify

@@ -14,7 +14,7 @@ from fpstore.engine.maintainer import Maintainer
 from fpstore.files.quest import generate_baskets
 from fpstore.storage.postgresql.statements import PostgresqlSession
 from fpstore.storage.sqlite.statements import SqliteSession
-from fpstore.storage.tables import spaces
+from fpstore.storage.tables import store_row
 
 
 def quest(count):
@@ -133,5 +133,5 @@ def test_a_warm_sync_takes_six_round_trips_and_a_look_takes_one(postgresql, monk
                 assert store.sync().transactions in (3000, 3001)
                 assert 3 < len(trips) <= 6, trips
                 trips.clear()
-                assert not store._context.database.run("look", spaces.look)[1]
+                assert not store._context.database.run("look", store_row.look)[1]
                 assert len(trips) == 1

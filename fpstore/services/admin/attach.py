@@ -26,8 +26,8 @@ from fpstore.storage.session import Session
 from fpstore.storage.source import filters
 from fpstore.storage.source.checks import is_time_zone
 from fpstore.storage.source.reader import Selection, reader_of
-from fpstore.storage.tables import spaces
-from fpstore.storage.tables.spaces import Head
+from fpstore.storage.tables import spaces, store_row
+from fpstore.storage.tables.store_row import Head
 
 log = logging.getLogger("fpstore")
 
@@ -141,7 +141,7 @@ def _attach_again(context: Context, source: Source, given: Mapping[str, Any]) ->
 
 
 def _switch(session: Session, source: Source) -> None:
-    spaces.save_source(session, source)
-    spaces.renew_token(session)
+    store_row.save_source(session, source)
+    store_row.renew_token(session)
     neighbours.close(session, source)
     install_triggers(session, source)

@@ -14,7 +14,7 @@ from fpstore.storage import migrate, neighbours
 from fpstore.storage.session import Session
 from fpstore.storage.source import queue, script
 from fpstore.storage.source.reader import reader_of
-from fpstore.storage.tables import spaces
+from fpstore.storage.tables import spaces, store_row
 from fpstore.storage.tables.spaces import Space
 from fpstore.storage.tables.view_definitions import view_statements
 
@@ -27,7 +27,7 @@ def _script(context: Context, session: Session, source: Source, given: Mapping[s
     stored_format = migrate.stored_format(session)
     if 0 < stored_format < migrate.FORMAT:
         raise InputError("the store is from an older release; run upgrade first")
-    head = spaces.read_head(session) if stored_format else None
+    head = store_row.read_head(session) if stored_format else None
     changed = new_source(context, session, source) if head else checked_source(session, source)
     stored = changed or context.source
     tables, rows = [], [script.insertion(session, "fpstore_queue", queue.marker_row())]
@@ -39,12 +39,12 @@ def _script(context: Context, session: Session, source: Source, given: Mapping[s
             raise InputError(
                 "a dry run shows only the change of the source; change the space's settings with set"
             )
-        rows.append(script.source_change(session, spaces.head_row(changed)["source"]))
+        rows.append(script.source_change(session, store_row.head_row(changed)["source"]))
     else:
         others, settings = head.spaces if head else [], Settings().replaced(given)
         check_new_space(context, session, stored, others, settings)
         space = Space(max((other.space_id + 1 for other in others), default=0), context.space_name, settings)
-        rows += [] if head else [script.insertion(session, "fpstore_store", spaces.head_row(stored))]
+        rows += [] if head else [script.insertion(session, "fpstore_store", store_row.head_row(stored))]
         rows.append(script.insertion(session, "fpstore_spaces", spaces.space_row(space)))
     views = [] if head else view_statements(session.dialect)
     sections = {

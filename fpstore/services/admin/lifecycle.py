@@ -12,8 +12,8 @@ from fpstore.services.sync.triggers import install_triggers
 from fpstore.storage import migrate
 from fpstore.storage.database import is_refused
 from fpstore.storage.session import Session
-from fpstore.storage.tables import spaces, status_rows
-from fpstore.storage.tables.spaces import Head
+from fpstore.storage.tables import spaces, status_rows, store_row
+from fpstore.storage.tables.store_row import Head
 
 
 def find_store(context: Context) -> Head | None:
@@ -39,7 +39,7 @@ def _find_store(context: Context) -> Head | None:
             context.database.run(
                 "write", lambda session: install_triggers(session, context.head(session).source)
             )
-    head = context.database.run("read", spaces.read_head) if found else None
+    head = context.database.run("read", store_row.read_head) if found else None
     context.database.known.source = head.source if head else None
     return head
 
@@ -96,7 +96,7 @@ def drop_space(context: Context, name: str) -> None:
         space = head.space(name)
         if len(head.spaces) == 1:
             raise InputError(f"{name!r} is the only space; use uninstall to remove the store")
-        spaces.renew_token(session)
+        store_row.renew_token(session)
         spaces.drop_space(session, space)
 
     context.database.run("write", work)

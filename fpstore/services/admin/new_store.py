@@ -15,7 +15,7 @@ from fpstore.services.sync.triggers import check_selection, index_advice, instal
 from fpstore.storage import migrate, neighbours
 from fpstore.storage.session import Session
 from fpstore.storage.source.reader import Selection, reader_of
-from fpstore.storage.tables import spaces
+from fpstore.storage.tables import spaces, store_row
 from fpstore.storage.tables.spaces import Space
 from fpstore.storage.tables.view_definitions import view_statements
 from fpstore.storage.templates import statements
@@ -112,7 +112,7 @@ def _has_own_table(session: Session) -> bool:
 def _set_up(context: Context, session: Session, source: Source, settings: Settings) -> Source:
     """Make the tables, the store's row and the first space."""
     migrate.upgrade(session)
-    if spaces.read_head(session):
+    if store_row.read_head(session):
         raise StoreExists
     if not source.is_attached and not _has_own_table(session):
         for statement in statements(f"{session.dialect}/transactions.sql"):
@@ -123,7 +123,7 @@ def _set_up(context: Context, session: Session, source: Source, settings: Settin
     if source.is_attached:
         source = watching_only(session, source, [Selection.of(settings)])
     neighbours.close(session, source, view_statements(session.dialect))
-    spaces.create_head(session, source)
+    store_row.create_head(session, source)
     spaces.add_space(session, context.space_name, settings)
     return context.head(session).source
 

@@ -12,7 +12,7 @@ from fpstore.services.sync.run import Request, sync
 from fpstore.storage import neighbours
 from fpstore.storage.session import Session
 from fpstore.storage.source import queue
-from fpstore.storage.tables import spaces
+from fpstore.storage.tables import spaces, store_row
 from fpstore.storage.tables.spaces import Space
 from fpstore.storage.tables.view_definitions import install_views, missing_views
 
@@ -73,7 +73,7 @@ def _repair(context: Context, damaged: list[str]) -> None:
             spaces.save_space(session, Space(space.space_id, space.name, space.settings, space.version), None)
         # The row keys hold the ids that were just given to any lost items.
         item_ids.save(session, session)
-        spaces.renew_token(session)
+        store_row.renew_token(session)
         queue.add_marker(session)
 
     sync(context, Request(edit=clear, old_row_keys=old_row_keys))

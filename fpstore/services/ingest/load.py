@@ -19,7 +19,7 @@ from fpstore.services.state.gc_tuning import seldom_collecting
 from fpstore.services.sync.run import Request, sync
 from fpstore.storage.session import Session
 from fpstore.storage.source import transactions
-from fpstore.storage.tables import groups, labels, spaces, views
+from fpstore.storage.tables import groups, labels, spaces, store_row, views
 
 if TYPE_CHECKING:
     from fpstore.files.baskets import Baskets
@@ -92,11 +92,14 @@ def _add_groups(session: Session, pairs: set[tuple[str, str]]) -> None:
     from fpstore.services.state.serving import ServingState
     from fpstore.services.sync.partners import follow_groups
 
-    new, head = pairs - groups.witnesses(session, spaces.STORES_HIERARCHY).keys(), spaces.read_head(session)
+    new, head = (
+        pairs - groups.witnesses(session, spaces.STORES_HIERARCHY).keys(),
+        store_row.read_head(session),
+    )
     for space in head.spaces if head and new else ():
         if space.settings.partners:
             follow_groups(session, session, ItemIds(session), space, ServingState(), new)
-            spaces.renew_token(session)
+            store_row.renew_token(session)
     groups.replace(session, spaces.STORES_HIERARCHY, {}, dict.fromkeys(new))
 
 

@@ -10,7 +10,8 @@ from fpstore.model.errors import InputError
 from fpstore.model.source import Source
 from fpstore.storage.database import Database
 from fpstore.storage.session import Busy, Session
-from fpstore.storage.tables.spaces import Head, Space, read_head
+from fpstore.storage.tables.spaces import Space
+from fpstore.storage.tables.store_row import Head, read_head
 
 if TYPE_CHECKING:
     from fpstore.services.state.workspace import Workspace

@@ -6,7 +6,8 @@ from fpstore.services.state.live_space import LiveSpace
 from fpstore.services.state.serving import ServingState
 from fpstore.services.state.stored_baskets import Grower
 from fpstore.storage.session import Session
-from fpstore.storage.tables.spaces import Head, Space
+from fpstore.storage.tables.spaces import Space
+from fpstore.storage.tables.store_row import Head
 
 
 class Workspace:

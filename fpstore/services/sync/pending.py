@@ -16,7 +16,8 @@ from fpstore.storage.session import Session
 from fpstore.storage.source.health import SourceHealth
 from fpstore.storage.source.queue import Backlog
 from fpstore.storage.source.reader import SourceReader, reader_of
-from fpstore.storage.tables.spaces import Head, Space
+from fpstore.storage.tables.spaces import Space
+from fpstore.storage.tables.store_row import Head
 
 # A queue this long is cheaper to serve by streaming the whole source.
 _LONG_QUEUE, _LONGEST_QUEUE = 1000, 1_000_000

@@ -17,7 +17,7 @@ from fpstore.services.sync.triggers import Unwatched, check_selection, install_t
 from fpstore.storage.session import Busy, Session
 from fpstore.storage.source import queue
 from fpstore.storage.source.reader import Selection, reader_of
-from fpstore.storage.tables import spaces
+from fpstore.storage.tables import store_row
 
 if TYPE_CHECKING:
     from sqlalchemy import Connection
@@ -129,7 +129,7 @@ def sync_in(context: Context, session: Session, request: Request = _PLAIN) -> di
     if not (pending.backlog.changes or any(task.has_own_work for task in tasks)):
         if head.last_error:
             session.start_writing()
-            spaces.record_error(session, None)
+            store_row.record_error(session, None)
         return {space.name: unchanged(context, space) for space in head.spaces}
     if not is_compiled():
         raise NotCompiled(context.compile)
@@ -150,4 +150,4 @@ def _record(context: Context, message: str) -> None:
     """Leave the error for `status`, if the database will take it."""
     with suppress(FpstoreError, Busy), context.database.transaction("note") as session:
         context.head(session)  # Refuses a store from a newer release.
-        spaces.record_error(session, message)
+        store_row.record_error(session, message)

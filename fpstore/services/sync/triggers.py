@@ -11,7 +11,7 @@ from fpstore.storage.source import filters, indexes, queue
 from fpstore.storage.source.layout import Layout
 from fpstore.storage.source.queries import Queries
 from fpstore.storage.source.reader import Selection, reader_of
-from fpstore.storage.tables import spaces
+from fpstore.storage.tables import store_row
 from fpstore.storage.tables.spaces import Space
 
 
@@ -26,9 +26,9 @@ class Unwatched(Exception):
         self.selections = selections
 
     def watch(self, session: Session) -> None:
-        if head := spaces.read_head(session):
+        if head := store_row.read_head(session):
             source = watching(session, reader_of(session, head.source).fresh_queries(), self.selections)
-            spaces.save_source(session, source)
+            store_row.save_source(session, source)
             install_triggers(session, source)
 
 
@@ -47,7 +47,7 @@ def check_selection(session: Session, source: Source, selection: Selection) -> N
         if wider.watched != source.watched and not session.is_joined:
             raise Unwatched(selection)
         if wider != source:
-            spaces.save_source(session, wider)
+            store_row.save_source(session, wider)
 
 
 def misfits(
@@ -116,14 +116,14 @@ def _columns_read(layout: Layout, selections: Iterable[Selection]) -> tuple[str,
 
 def unwatch_unread(session: Session) -> None:
     """Let the triggers ignore the columns that no space reads any more."""
-    head = spaces.read_head(session)
+    head = store_row.read_head(session)
     if not (head and head.source.is_attached) or head.source.watched == ():
         return
     layout = reader_of(session, head.source).fresh_queries().layout
     read = _columns_read(layout, {Selection.of(space.settings) for space in head.spaces})
     if read != head.source.watched:
         source = replace(head.source, watched=read)
-        spaces.save_source(session, source)
+        store_row.save_source(session, source)
         install_triggers(session, source)
 
 

@@ -13,7 +13,7 @@ from fpstore.services.state.context import Context
 from fpstore.services.sync.pending import seconds_until_a_window_moves
 from fpstore.services.sync.run import Request, sync
 from fpstore.storage.session import Session
-from fpstore.storage.tables import spaces
+from fpstore.storage.tables import store_row
 
 _FIRST_RETRY_SECONDS, _LAST_RETRY_SECONDS = 0.1, 60
 # A sync that is slow to fail gets at most about a fifth of the time.
@@ -84,7 +84,7 @@ class Worker:
         token: str | None = None
         pause = max(self._interval, database.courtesy_pause())
         while not self._stop.wait(pause):
-            last_token, (token, is_queued) = token, database.run("look", spaces.look)
+            last_token, (token, is_queued) = token, database.run("look", store_row.look)
             if is_queued or last_token not in (None, token):
                 return
             now = time.monotonic()
@@ -117,7 +117,7 @@ class Worker:
 
     def _token(self) -> str | None:
         try:
-            return self._context.database.run("look", spaces.look)[0]
+            return self._context.database.run("look", store_row.look)[0]
         except FpstoreError:
             return None
 

@@ -24,7 +24,7 @@ from fpstore.services.sync.write_rules import write_rules
 from fpstore.services.sync.write_tidlists import write_tidlists
 from fpstore.storage import neighbours
 from fpstore.storage.session import ROWS_AT_A_TIME, Busy, Session
-from fpstore.storage.tables import history, journal, set_aside, spaces
+from fpstore.storage.tables import history, journal, set_aside, spaces, store_row
 from fpstore.storage.tables.spaces import Space
 from fpstore.storage.writes import Writer, Writes
 
@@ -72,7 +72,7 @@ def write(
     for space, message in stopped.items():
         spaces.stop_space(writes, space, message)
 
-    if session.start_writing() and spaces.read_token(session) != head.token:
+    if session.start_writing() and store_row.read_token(session) != head.token:
         raise Busy
     reader.write_consumed(session)
     session.apply(writes)
@@ -85,7 +85,7 @@ def write(
             writes, update.space, now, update.difference.inserted, update.difference.deleted, seconds
         )
         history.prune(writes, update.space, now)
-    token = spaces.record_sync(writes, pending.health.fingerprint, now)
+    token = store_row.record_sync(writes, pending.health.fingerprint, now)
     session.apply(writes)
     return token
 

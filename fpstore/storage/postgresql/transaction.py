@@ -13,7 +13,7 @@ from fpstore.storage.postgresql.source import lock_source
 from fpstore.storage.postgresql.statements import PostgresqlSession
 from fpstore.storage.session import GIVE_WAY, Busy, Known, quoted
 from fpstore.storage.source.checks import missing_source
-from fpstore.storage.tables.spaces import read_head
+from fpstore.storage.tables.store_row import read_head
 from fpstore.storage.transaction import Mode, Transaction
 
 # With row security on, hidden rows would look deleted; off, reading them is an error instead.
