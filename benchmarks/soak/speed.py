@@ -9,6 +9,8 @@ from collections.abc import Iterator
 from contextlib import closing
 from itertools import cycle, islice
 
+import psutil
+
 import fpstore
 from benchmarks.workloads import WORKLOADS, read_workload
 from tests.clients import Client
@@ -29,6 +31,7 @@ def measure(target: str, data_folder: str, rate: int, seconds: float) -> dict[st
             latencies = sorted(_latency(client, worker, b) for b in islice(arrivals, _SINGLE_BASKETS))
             written, deepest = _load(client, arrivals, rate, seconds)
             catching_up = _wait_until_fresh(client, worker)
+            idle = _share_of_a_core(worker)
         finally:
             worker.terminate()
     with fpstore.open(target) as store:
@@ -39,7 +42,17 @@ def measure(target: str, data_folder: str, rate: int, seconds: float) -> dict[st
         "baskets written a second": f"{written:,.0f}",
         "deepest queue under that load": f"{deepest:,}",
         "fresh after the last write in": f"{catching_up * 1000:.0f} ms",
+        "idle, share of a core": f"{idle:.1%}",
     }
+
+
+def _share_of_a_core(worker: subprocess.Popen[bytes], seconds: float = 15) -> float:
+    """Of the worker's own process, once it has gone quiet."""
+    time.sleep(4)
+    process = psutil.Process(worker.pid)
+    before = sum(process.cpu_times()[:2])
+    time.sleep(seconds)
+    return (sum(process.cpu_times()[:2]) - before) / seconds
 
 
 def _pending(client: Client) -> int:

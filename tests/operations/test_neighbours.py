@@ -36,6 +36,7 @@ def test_nothing_compiles_while_a_transaction_is_open(db, monkeypatch):
         db.insert([["d"]])
         for work in (
             store.sync,
+            store.compile,
             store.verify,
             store.walk,
             store.what_if,
