@@ -11,7 +11,7 @@ import tempfile
 from collections import Counter
 from contextlib import closing
 from datetime import UTC, datetime, timedelta
-from itertools import groupby
+from itertools import groupby, product
 from pathlib import Path
 from statistics import mean, median
 from typing import NamedTuple
@@ -30,8 +30,9 @@ from tests import postgres
 from tests.clients import Client
 
 SHARE, WINDOW, PARTNERS = "1%", timedelta(days=90), 10
-DAYS, SINGLE_ORDERS, WRITES = 15, 30, 300
+DAYS, SINGLE_ORDERS, WRITES = 15, 30, 1000
 JOINS = ["orders ON orders.id = lines.order_id", "products ON products.id = lines.product_id"]
+INDEXES = [("lines", "order_id"), ("lines", "product_id"), ("orders", "created_at")]
 PAID = "orders.status = 'paid'"
 # By whether there are partners and by database.
 TARGETS = {
@@ -55,11 +56,11 @@ def read_shop(data):
     products, orders = {}, {}
     for line in (line for text in texts for line in csv.DictReader(io.StringIO(text))):
         if int(line["Quantity"]) > 0 and line["InvoiceNo"].isdecimal():
-            product, _ = products.setdefault(line["StockCode"], (len(products), line["Description"]))
+            item, _ = products.setdefault(line["StockCode"], (len(products), line["Description"]))
             number = int(line["InvoiceNo"])
             if number not in orders:
                 orders[number] = Order(datetime.fromisoformat(f"{line['InvoiceDate']}Z"), number, [])
-            orders[number].products.append(product)
+            orders[number].products.append(item)
     return [(number, sku, name) for sku, (number, name) in products.items()], sorted(orders.values())
 
 
@@ -70,17 +71,19 @@ class Shop:
         self.client = Client(target)
         self.connection, self.shift = self.client.connect(), datetime.now(UTC) - history[-1].at
         moment = "text" if self.client.is_sqlite else "timestamptz"
-        for statement in [
-            *["PRAGMA journal_mode = WAL"] * self.client.is_sqlite,
-            f"CREATE TABLE orders (id integer PRIMARY KEY, status text, created_at {moment})",
-            "CREATE TABLE products (id integer PRIMARY KEY, sku text UNIQUE, name text)",
-            "CREATE TABLE lines (order_id integer, product_id integer)",
-        ]:
-            self.connection.execute(statement)
+        if self.client.is_sqlite:
+            self.connection.execute("PRAGMA journal_mode = WAL")
+        for twin in ("", "twin_"):
+            for statement in [
+                f"CREATE TABLE {twin}orders (id integer PRIMARY KEY, status text, created_at {moment})",
+                f"CREATE TABLE {twin}products (id integer PRIMARY KEY, sku text UNIQUE, name text)",
+                f"CREATE TABLE {twin}lines (order_id integer, product_id integer)",
+            ]:
+                self.connection.execute(statement)
         self.insert("products", products)
         self.sell(history)
-        for table, column in [("lines", "order_id"), ("lines", "product_id"), ("orders", "created_at")]:
-            self.connection.execute(f"CREATE INDEX {table}_{column} ON {table} ({column})")
+        for twin, (table, column) in product(("", "twin_"), INDEXES):
+            self.connection.execute(f"CREATE INDEX {twin}{table}_{column} ON {twin}{table} ({column})")
         self.connection.execute("ANALYZE" if self.client.is_sqlite else "VACUUM ANALYZE")
 
     def insert(self, table, rows):
@@ -95,7 +98,7 @@ class Shop:
         """Returns the time of the last."""
         self.connection.execute("BEGIN")
         self.insert("orders", [(order.id, "paid", str(order.at + self.shift)) for order in orders])
-        self.insert("lines", [(order.id, product) for order in orders for product in order.products])
+        self.insert("lines", [(order.id, item) for order in orders for item in order.products])
         self.connection.execute("COMMIT")
         return orders[-1].at + self.shift + timedelta(seconds=1)
 
@@ -109,18 +112,18 @@ class Shop:
     def baskets(self, now):
         return [self.client.items(items) for (items,) in self.client.sql(self.baskets_query(now))]
 
-    def write_seconds(self, first_id):
-        """Of committing one row to each table."""
-        statements = {
-            "orders": "INSERT INTO orders VALUES ({}, 'new', '2011-01-01')",
-            "products": "INSERT INTO products VALUES ({0}, 'new {0}', '')",
-            "lines": "INSERT INTO lines VALUES ({0}, {0})",
-        }
-        ids = range(first_id, first_id + WRITES)
-        return {
-            table: median(timed(self.connection.execute, statement.format(number))[1] for number in ids)
-            for table, statement in statements.items()
-        }
+    def trigger_costs(self):
+        """A one-row commit to each table, over one to its twin with no trigger. They take turns."""
+        rows = {"orders": "{0}, 'new', '2011-01-01'", "products": "{0}, 'new {0}', ''", "lines": "{0}, {0}"}
+        costs = {}
+        for table, row in rows.items():
+            seconds = {table: [], f"twin_{table}": []}
+            for number, (name, spent) in product(range(10**6, 10**6 + WRITES), seconds.items()):
+                spent.append(
+                    timed(self.connection.execute, f"INSERT INTO {name} VALUES ({row.format(number)})")[1]
+                )
+            costs[table] = median(seconds[table]) / median(seconds[f"twin_{table}"])
+        return costs
 
     def close(self):
         self.connection.close()
@@ -212,7 +215,6 @@ def measure(target, products, orders, has_partners, with_view):
     """(our seconds, the baseline's) by step, what the triggers cost by table, and the view's seconds."""
     history, days, singles = split(orders)
     with closing(Shop(target, products, history)) as shop:
-        plain_writes = shop.write_seconds(10**6)
         first_baseline = baseline_seconds(shop, datetime.now(UTC), has_partners)
         store, build = timed(attach, target, has_partners)
         with store:
@@ -220,7 +222,7 @@ def measure(target, products, orders, has_partners, with_view):
             each = [timed(store.sync, as_of=(now := shop.sell([order])))[1] for order in singles]
         baseline = baseline_seconds(shop, now, has_partners)
         check(shop, has_partners)
-        costs = {table: spent / plain_writes[table] for table, spent in shop.write_seconds(2 * 10**6).items()}
+        costs = shop.trigger_costs()
         view = view_seconds(shop, now) if with_view else None
     steps = {
         "build": (build, first_baseline),

@@ -22,7 +22,7 @@ _REST_FOR_A_SECOND_OF_FAILING = 4
 _LEAST_REST_FOR_A_STOPPED_SPACE, _REST_FOR_A_SECOND_OF_TRYING = 5, 50
 _PEEK_SECONDS = 0.5
 # After this long with nothing queued, looks are at least so far apart.
-_SECONDS_UNTIL_QUIET, _QUIET_INTERVAL = 3, 0.075
+_SECONDS_UNTIL_QUIET, _QUIET_INTERVAL = 3, 0.09
 # Only a sync notices what fires no trigger.
 _MOST_SECONDS_BETWEEN_SYNCS = 5
 
