@@ -145,7 +145,7 @@ def reports(bench, data, _):
 def options(bench, data, _):
     choices = {
         "defaults": {},
-        "rules": {"min_confidence": "20%"},
+        "rules": {"min_confidence": "20%", "max_rules": 10**7},
         "class TID-lists": {"class_tidlists": True},
         "border floor 0": {"border_floor": 0},
     }

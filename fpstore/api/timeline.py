@@ -137,6 +137,8 @@ class Timeline(StoreBase):
         if not (names := list({name for basket in baskets for name in basket})):
             return baskets
         codes = self._context.read(lambda session, space: resolve_names(session, names, space))
+        if codes == names:
+            return baskets
         code_of = dict(zip(names, codes, strict=True))
         return [text_basket(map(code_of.__getitem__, basket)) for basket in baskets]
 

@@ -16,6 +16,8 @@ Rows = TypeVar("Rows", bound=Listing[Any])
 def resolve_names(session: Session, names: Iterable[str], space: Space) -> list[str]:
     """The items that codes and display names stand for. A known code, or an unknown name, stays as it is."""
     names = list(names)
+    if not (names and views.has_labels(session, space.name)):
+        return names
     known = item_rows.ids_of(session, names)
     unknown = [name for name in names if name not in known]
     labels = views.read_labels_like(session, space.name, unknown) if unknown else {}

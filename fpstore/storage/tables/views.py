@@ -159,12 +159,14 @@ def read_labels_like(session: Session, space_name: str, names: list[str]) -> dic
     return dict(session.rows(query, space_name, *session.encoding.basket_literals([spellings])))
 
 
+def has_labels(session: Session, space_name: str) -> bool:
+    return bool(session.rows("SELECT 1 FROM fp_labels WHERE space = ? LIMIT 1", space_name))
+
+
 def read_labels_of(session: Session, space_name: str, items: Iterable[str]) -> dict[str, str]:
     """`items` is read only if the space has labels."""
-    query = "SELECT item, label FROM fp_labels WHERE space = ?"
-    if not session.rows(f"{query} LIMIT 1", space_name):
-        return {}
-    return dict(session.among(f"{query} AND item IN (?)", list(set(items)), space_name))
+    query = "SELECT item, label FROM fp_labels WHERE space = ? AND item IN (?)"
+    return dict(session.among(query, list(set(items)), space_name)) if has_labels(session, space_name) else {}
 
 
 def count_rules(session: Session, space: Space) -> int:
