@@ -72,6 +72,32 @@ def peak_megabytes():
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
 
 
+def baskets_held(dask_worker):
+    """The distinct baskets that a worker has whole: a part and its counted baskets share their first slot."""
+    parts = (
+        dask_worker.data.get(key) for key in list(dask_worker.data) if key.startswith(("_placed", "counted"))
+    )
+    return sum({int(part.slots[0]): len(part.slots) for part in parts if part and len(part.slots)}.values())
+
+
+@contextmanager
+def most_held(dask):
+    """By any one worker, looking once a second."""
+    counts, is_done = [0], threading.Event()
+
+    def look():
+        while dask and not is_done.wait(1):
+            counts.extend(dask.run(baskets_held).values())
+
+    looker = threading.Thread(target=look)
+    looker.start()
+    try:
+        yield counts
+    finally:
+        is_done.set()
+        looker.join()
+
+
 def main():
     parser = argparse.ArgumentParser(prog="python -m benchmarks.huge", description=__doc__)
     parser.add_argument("millions", type=int)
@@ -80,7 +106,7 @@ def main():
     arguments = parser.parse_args()
     size, level, notes = arguments.millions * DISTINCT, arguments.level, []
     with ExitStack() as stack:
-        bench, on_cluster = stack.enter_context(Bench()), []
+        bench, dask, on_cluster = stack.enter_context(Bench()), None, []
         if arguments.workers:
             from distributed import Client as DaskClient
 
@@ -97,13 +123,13 @@ def main():
             {basket: n * arguments.millions for basket, n in Counter(map(tuple, baskets)).items()}
         )
         client = stack.enter_context(closing(Client(target)))
-        with longest_wait(target, level) as waits:
+        with longest_wait(target, level) as waits, most_held(dask) as held:
             build = processes.command("init", target, "--min-support", SHARE, *on_cluster)
         print(f"built: {build}", file=sys.stderr)
         check(client, weights)
         if arguments.workers:
             peaks = ", ".join(f"{peak:,.0f}" for peak in dask.run(peak_megabytes).values())
-            notes.append(f"The workers' peaks are {peaks} MiB.")
+            notes.append(f"The workers' peaks are {peaks} MiB. None held over {max(held):,} baskets.")
         colds = []
         for _ in range(3):
             weights.update(map(tuple, batch := list(islice(stream, size // 1000))))

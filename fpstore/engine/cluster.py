@@ -4,8 +4,10 @@ Each partition of first items receives only the baskets that hold one of them, c
 that its subtrees can use, and then grows exactly as a local thread's would.
 """
 
+from collections import deque
 from collections.abc import Sequence
 from functools import partial
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -55,20 +57,28 @@ def grow_on_cluster(
     order, frequent = census.order(), census.counts[census.counts >= levels.min_count]
 
     # A basket is sent once for each partition that it meets, and then about half of it.
-    wanted = max(4 * sum(client.nthreads().values()), 4 * int(frequent.sum()) // _CELLS_IN_A_PARTITION, 4)
-    code_of = submit(np.array, order.codes)
-    growing = []
-    for codes in dealt(np.arange(len(frequent)), wanted):
-        shards = [submit(_project, part, code_of, codes) for part in parts]
-        growing.append(
-            submit(partial(_grow, codes=codes, seed=seed, levels=levels, allowance=allowance), shards)
-        )
-        del shards
-    partitions = []
+    threads = sum(client.nthreads().values())
+    wanted = max(4 * threads, 4 * int(frequent.sum()) // _CELLS_IN_A_PARTITION, 4)
+    code_of, holders = submit(np.array, order.codes), client.who_has(parts)
+
+    def beside(part: Any) -> dict[str, Any]:
+        """Left to itself, Dask would in time copy every part to every worker."""
+        return {"workers": holders[part.key], "allow_other_workers": True} if holders.get(part.key) else {}
+
+    def start(codes: Array) -> Any:
+        shards = [submit(_project, part, code_of, codes, **beside(part)) for part in parts]
+        return submit(partial(_grow, codes=codes, seed=seed, levels=levels, allowance=allowance), shards)
+
+    # Few at a time, or the workers would make every partition's shards first: several times all the baskets.
+    waiting = map(start, dealt(np.arange(len(frequent)), wanted))
+    growing, partitions = deque(islice(waiting, threads + 1)), list[Partition]()
     try:
-        for number, future in enumerate(growing):
-            partitions.append(Partition(*(np.require(array, requirements="W") for array in future.result())))
-            allowance.check(number, partitions[-1].nodes, len(partitions[-1].entries))
+        while growing:
+            grown = Partition(*(np.require(array, requirements="W") for array in growing[0].result()))
+            allowance.check(len(partitions), grown.nodes, len(grown.entries))
+            partitions.append(grown)
+            growing.popleft()
+            growing += islice(waiting, 1)
     finally:
-        client.cancel(growing)
+        client.cancel(list(growing))
     return census.grown(order, partitions)
