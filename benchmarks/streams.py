@@ -1,10 +1,7 @@
 """Data that nothing was tuned to: a long drifting stream of text items, and Online Retail day by day."""
 
-import csv
 import gc
-import io
 import os
-import tarfile
 from collections import deque
 from pathlib import Path
 
@@ -13,7 +10,7 @@ import numpy as np
 from benchmarks.baselines import ClassBaseline
 from benchmarks.report import print_section, ratio
 from benchmarks.subjects import LEVELS, Bench, check, megabytes
-from benchmarks.workloads import parser_for
+from benchmarks.workloads import parser_for, retail_days
 from fpstore.files.quest import generate_baskets
 from fpstore.model.threshold import Threshold
 
@@ -59,16 +56,6 @@ def sliding(bench, level, updates):
             )
         check(subject, ClassBaseline().spectra(stream[-WINDOW:], Threshold.parse(SHARE).min_count(WINDOW)))
     return rows
-
-
-def retail_days(folder):
-    with tarfile.open(folder / "real" / "online_retail_by_day.tar.xz") as archive:
-        files = {member.name: archive.extractfile(member).read() for member in archive if member.isfile()}
-    for name in sorted(files):
-        invoices = {}
-        for line in csv.DictReader(io.StringIO(files[name].decode())):
-            invoices.setdefault(line["InvoiceNo"], set()).add(line["StockCode"])
-        yield list(map(list, invoices.values()))
 
 
 def day_by_day(bench, level, days, share="1%", kept_days=90):

@@ -1,8 +1,11 @@
 """The public data sets that the benchmarks run on."""
 
 import argparse
+import csv
 import gzip
+import io
 import sys
+import tarfile
 from pathlib import Path
 
 # Each data set's min_support.
@@ -24,6 +27,16 @@ def read_workload(data_folder: Path | str, name: str) -> list[list[int]]:
     """The baskets of a file in the FIMI format: one a line, as integers between spaces."""
     with gzip.open(workload_path(data_folder, name), "rt") as lines:
         return [list(map(int, line.split())) for line in lines]
+
+
+def retail_days(folder):
+    with tarfile.open(folder / "real" / "online_retail_by_day.tar.xz") as archive:
+        files = {member.name: archive.extractfile(member).read() for member in archive if member.isfile()}
+    for name in sorted(files):
+        invoices = {}
+        for line in csv.DictReader(io.StringIO(files[name].decode())):
+            invoices.setdefault(line["InvoiceNo"], set()).add(line["StockCode"])
+        yield list(map(list, invoices.values()))
 
 
 def as_text(baskets: list[list[int]]) -> list[list[str]]:

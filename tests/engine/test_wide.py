@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from benchmarks.streams import retail_days
+from benchmarks.workloads import retail_days
 from fpstore import PatternLimitError, PatternSpace
 from fpstore.engine import allowance, data, maintainer
 from fpstore.engine.snapshot import take_snapshot
