@@ -53,9 +53,9 @@ def _interruption(error: BaseException, handled_before: BaseException | None) ->
     return None
 
 
-def is_refused(error: StoreError) -> bool:
-    """Whether the role lacks a privilege."""
-    return getattr(error.__cause__, "sqlstate", None) == "42501"
+def is_refused(cause: BaseException | None) -> bool:
+    """Whether a driver's error says that the role lacks a privilege."""
+    return getattr(cause, "sqlstate", None) == "42501"
 
 
 class Database:
@@ -134,7 +134,7 @@ class Database:
             for secret in self.address.secrets:
                 message = re.sub(rf"(?<!\w){re.escape(secret)}(?!\w)", "***", message)
             advice = remedy(cause) if mode in ("sync", "write") else ""
-            if mode == "read" and getattr(cause, "sqlstate", None) == "42501" and " fpstore_" in message:
+            if mode == "read" and is_refused(cause) and " fpstore_" in message:
                 advice = (
                     "; the views serve only stored offers and partners, and this needs SELECT on fpstore_*"
                 )

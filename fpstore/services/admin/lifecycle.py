@@ -55,7 +55,9 @@ def open_space(context: Context) -> None:
     try:
         open_store(context).space(context.space_name)
     except StoreError as error:
-        if not is_refused(error) or context.space_name not in context.database.run("read", status_rows.names):
+        if not is_refused(error.__cause__):
+            raise
+        if context.space_name not in context.database.run("read", status_rows.names):
             raise
 
 
